@@ -1,0 +1,165 @@
+package secret
+
+import (
+	"slices"
+	"strings"
+)
+
+// This file finds credentials that have no format of their own, by what stands around them.
+
+// maxValue bounds how far one candidate is followed, which keeps Find linear.
+const maxValue = 512
+
+var secretNames = []string{
+	"apikey", "secret", "secretkey", "accesskey", "privatekey", "accountkey", "signingkey", "encryptionkey", "masterkey",
+	"accesstoken", "authtoken", "apitoken", "refreshtoken", "bottoken", "sessiontoken", "privatetoken", "bearer",
+}
+
+// assignedKey matches a random value around text[at] that is given to a name such as API_KEY.
+func assignedKey(text string, at int) (Match, bool) {
+	floor := max(at-64, 0)
+	start := floor + spanBack(text[floor:], at-floor, token|base64Sign|dot)
+	lead := text[max(start-64, 0):start]
+	name := strings.TrimRight(lead, " \t\"'`\\:=")
+	if len(name) == len(lead) || !namesSecret(strings.TrimSuffix(name, " is")) {
+		return Match{}, false
+	}
+	end := span(text[:min(len(text), start+maxValue)], at, token|base64Sign|dot)
+	value := strings.TrimRight(text[start:end], ".")
+	if !strings.ContainsAny(value, "0123456789") || !looksRandom(value) || isPlaceholder(value) {
+		return Match{}, false
+	}
+	end = start + len(value)
+	for end < len(text) && text[end] == '=' {
+		end++
+	}
+	return Match{"api-key", start, end}, true
+}
+
+// namesSecret reports whether lead ends in the name of a credential. A bare
+// "token" is none, since cursors for paging are called that too.
+func namesSecret(lead string) bool {
+	if lead == "" || strings.IndexByte("yYtTnNrRc", lead[len(lead)-1]) < 0 {
+		return false
+	}
+	if strings.HasSuffix(lead, "_TOKEN") {
+		return !strings.HasSuffix(lead, "PAGE_TOKEN") && !strings.HasSuffix(lead, "NEXT_TOKEN")
+	}
+	var buffer [24]byte
+	letters := buffer[:0]
+	for i := max(len(lead)-len(buffer), 0); i < len(lead); i++ {
+		if classes[lead[i]]&alnum != 0 {
+			letters = append(letters, lead[i]|0x20)
+		}
+	}
+	endsIn := func(name string) bool {
+		return len(letters) >= len(name) && string(letters[len(letters)-len(name):]) == name
+	}
+	return slices.ContainsFunc(secretNames, endsIn) || endsIn("authorizationbasic") || endsIn("authorizationtoken")
+}
+
+// appendPasswords finds "password: VALUE" by its rarest letter, w, in the given case.
+func appendPasswords(found []Match, text string, w byte) []Match {
+	for at := 0; ; {
+		i := strings.IndexByte(text[at:], w)
+		if i < 0 {
+			return found
+		}
+		at += i + 1
+		if at < 5 || text[at-2]|0x20 != 's' || !strings.EqualFold(text[at-5:at-1], "pass") {
+			continue
+		}
+		at = span(text, at, alnum)
+		rest := strings.TrimPrefix(text[at:min(len(text), at+maxValue)], " is")
+		value := strings.TrimLeft(rest, " \t\"'`\\:=")
+		start := min(len(text), at+maxValue) - len(value)
+		if start == at || !strings.ContainsAny(text[at:start], ":=s") {
+			continue
+		}
+		if end := strings.IndexAny(value, " \t\r\n\"'`\\,;"); end >= 0 {
+			value = value[:end]
+		}
+		if value = strings.TrimRight(value, ".)"); isPassword(value) {
+			found = append(found, Match{"password", start, start + len(value)})
+			at = start + len(value)
+		}
+	}
+}
+
+// isPassword tells a password from the code, types and stand-ins that follow the word as often.
+func isPassword(value string) bool {
+	if len(value) < 8 || strings.ContainsAny(value, "(<[{") || strings.IndexByte("$%/", value[0]) >= 0 || isPlaceholder(value) {
+		return false
+	}
+	var seen class
+	for i := range len(value) {
+		if value[i] >= 0x80 {
+			return false
+		}
+		seen |= classes[value[i]]
+	}
+	small := strings.ToLower(value)
+	isStandIn := func(word string) bool { return strings.Contains(small, word) }
+	return seen&digit != 0 && seen&(upper|lower) != 0 && !slices.ContainsFunc([]string{"pass", "secret", "test", "admin"}, isStandIn)
+}
+
+// appendURLPasswords finds the password in scheme://user:password@host.
+func appendURLPasswords(found []Match, text string) []Match {
+	for at := 0; ; {
+		i := strings.IndexByte(text[at:], '@')
+		if i < 0 {
+			return found
+		}
+		before := text[at+max(i-maxValue, 0) : at+i]
+		at += i + 1
+		slash := strings.LastIndexAny(before, "/ \n\"")
+		if !strings.HasSuffix(before[:slash+1], "://") {
+			continue
+		}
+		if _, password, _ := strings.Cut(before[slash+1:], ":"); isPassword(password) {
+			found = append(found, Match{"url-password", at - 1 - len(password), at - 1})
+		}
+	}
+}
+
+// appendPrivateKeys finds PEM and PGP private keys, from the header to the footer if there is one.
+func appendPrivateKeys(found []Match, text string) []Match {
+	const label, begin, dashes = "PRIVATE KEY", "-----BEGIN ", "-----"
+	for at := 0; ; {
+		i := strings.Index(text[at:], label)
+		if i < 0 {
+			return found
+		}
+		floor := at + max(i-32, 0)
+		header := strings.LastIndex(text[floor:at+i], begin)
+		at += i + len(label)
+		body, closed := strings.CutPrefix(strings.TrimPrefix(text[at:], " BLOCK"), dashes)
+		if header < 0 || !closed {
+			continue
+		}
+		at = len(text) - len(body)
+		body, _, hasFooter := strings.Cut(body, dashes)
+		start, end := nextRun(body[:min(len(body), maxValue)], 0)
+		if start == end || len(body) < 60 {
+			continue
+		}
+		if hasFooter && strings.HasPrefix(text[at+len(body):], dashes+"END ") {
+			at = span(text, at+len(body)+len(dashes), upper)
+			for strings.HasPrefix(text[at:], " ") {
+				at = span(text, at+1, upper)
+			}
+			at = span(text, at, dash)
+		} else {
+			at += base64End(body, start)
+		}
+		found = append(found, Match{"private-key", floor + header, at})
+	}
+}
+
+// base64End returns where the base64 that starts at text[at] ends, across line breaks.
+func base64End(text string, at int) int {
+	for at < len(text) && (classes[text[at]]&(token|base64Sign) != 0 || strings.IndexByte("\r\n\\=", text[at]) >= 0) {
+		at++
+	}
+	return at
+}
