@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A LineReader reads newline-delimited messages in bounded memory.
+type LineReader struct {
+	in *bufio.Reader
+}
+
+// NewLineReader returns a reader of r's lines.
+func NewLineReader(r io.Reader) *LineReader {
+	return &LineReader{in: bufio.NewReaderSize(r, 64<<10)}
+}
+
+// Next returns the next line, with its line break; the caller may keep it.
+// A line past [MaxMessage] is skipped and gives a [*Malformed], after which
+// reading can go on.
+func (r *LineReader) Next() ([]byte, error) {
+	var parts [][]byte
+	for size := 0; ; {
+		part, err := r.in.ReadSlice('\n')
+		size += len(part)
+		more := errors.Is(err, bufio.ErrBufferFull)
+		switch {
+		case size > MaxMessage+len("\r\n"):
+			return nil, r.skip(append(parts, part), more)
+		case more:
+			parts = append(parts, bytes.Clone(part))
+		case size == 0:
+			return nil, err
+		default:
+			return bytes.TrimPrefix(bytes.Join(append(parts, part), nil), []byte("\uFEFF")), nil
+		}
+	}
+}
+
+// skip reads on to the end of a line that is too long, looking for its id.
+func (r *LineReader) skip(parts [][]byte, more bool) error {
+	var shape outline
+	for _, part := range parts {
+		shape.add(part)
+	}
+	for more {
+		part, err := r.in.ReadSlice('\n')
+		shape.add(part)
+		more = errors.Is(err, bufio.ErrBufferFull)
+	}
+	return shape.malformed(ErrTooLarge)
+}
+
+// Blank reports whether a line holds only white space.
+func Blank(line []byte) bool {
+	return !slices.ContainsFunc(line, func(c byte) bool { return c > ' ' })
+}
+
+// An outline is the top level of a JSON object with all that is nested in it
+// left out. It finds the id of a message that cannot be parsed or kept,
+// wherever in the message the id stands.
+type outline struct {
+	top             []byte
+	depth           int
+	quoted, escaped bool
+}
+
+const maxOutline = 4 << 10
+
+func (o *outline) add(data []byte) {
+	for _, c := range data {
+		outer := o.depth
+		switch {
+		case o.escaped:
+			o.escaped = false
+		case o.quoted:
+			o.escaped, o.quoted = c == '\\', c != '"'
+		case c == '"':
+			o.quoted = true
+		case c == '{' || c == '[':
+			o.depth++
+		case c == '}' || c == ']':
+			o.depth--
+		}
+		if min(outer, o.depth) <= 1 && len(o.top) < maxOutline {
+			o.top = append(o.top, c)
+		}
+	}
+}
+
+func (o *outline) malformed(err error) *Malformed {
+	bad := &Malformed{Err: err, Response: true}
+	s := scan(o.top)
+	defer s.release()
+	// The outline may be broken too: what precedes the fault is enough.
+	_, _ = s.object(func(name string) (value jsontext.Value, err error) {
+		value, err = s.value()
+		if kind := value.Kind(); name == "id" && (kind == '"' || kind == '0') {
+			bad.ID = value
+		}
+		bad.Response = bad.Response && name != "method"
+		return value, err
+	})
+	return bad
+}
