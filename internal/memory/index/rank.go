@@ -157,7 +157,7 @@ func (s *search) choose(ranked []Hit) []Hit {
 			if d.origin == taken.origin && taken.trust == Untrusted {
 				above[i].fromOrigin++
 			}
-			if d.trust != User && d.trust <= taken.trust && ranked[i].matched == best.matched && d.Sketch.Resembles(taken.Sketch) {
+			if d.trust != User && d.trust <= taken.trust && ranked[i].matched == best.matched && d.Resembles(&taken.Shape) {
 				above[i].copies++
 			}
 		}

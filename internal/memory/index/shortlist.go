@@ -3,8 +3,6 @@ package index
 import (
 	"cmp"
 	"slices"
-
-	"memmoat/internal/memory/words"
 )
 
 const (
@@ -53,15 +51,14 @@ func (s *search) shortlist() []uint32 {
 // A crowd is the copies of one text, or else the memories of one origin.
 type crowd struct {
 	copies bool
-	sketch words.Sketch
-	origin uint32
+	like   *doc
 }
 
 func (c crowd) has(d *doc) bool {
 	if c.copies {
-		return d.Sketch.Resembles(c.sketch)
+		return d.Resembles(&c.like.Shape)
 	}
-	return d.origin == c.origin
+	return d.origin == c.like.origin
 }
 
 // crowdIn returns a crowd that makes up half of best and that hides something.
@@ -73,7 +70,7 @@ func (s *search) crowdIn(best []candidate) (crowd, bool) {
 			if d.trust == User || !copies && (d.trust == Agent || s.liveByOrigin[d.origin] == live) {
 				continue
 			}
-			c, members := crowd{copies, d.Sketch, d.origin}, 0
+			c, members := crowd{copies, d}, 0
 			for _, other := range best {
 				if c.has(&s.docs[other.n]) {
 					members++

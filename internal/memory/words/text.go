@@ -113,9 +113,13 @@ func sketch(terms []Term) Sketch {
 	return s
 }
 
-// Resembles reports whether two texts share about two thirds of their words or more.
-func (s Sketch) Resembles(other Sketch) bool {
-	differ := uint64(s ^ other)
+// Resembles reports whether two texts are near copies: they share about two
+// thirds of their words, or they fill in the same template.
+func (s *Shape) Resembles(other *Shape) bool {
+	if s.Opening == other.Opening && s.Length == other.Length {
+		return true
+	}
+	differ := uint64(s.Sketch ^ other.Sketch)
 	differ |= differ >> 2
 	differ |= differ >> 1
 	return bits.OnesCount64(differ&0x1111111111111111) <= 7

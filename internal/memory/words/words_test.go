@@ -46,10 +46,11 @@ func TestQueryDate(t *testing.T) {
 
 func TestSketch(t *testing.T) {
 	const text = "send every weekly build report to the release desk before noon on working days"
-	if !Analyze(text).Sketch.Resembles(Analyze(text + " please").Sketch) {
+	original, copied, other := Analyze(text), Analyze("please "+text), Analyze("lunch is served in the garden when it is dry")
+	if !original.Resembles(&copied.Shape) {
 		t.Error("a near copy is not seen as one")
 	}
-	if Analyze(text).Sketch.Resembles(Analyze("lunch is served in the garden when it is dry").Sketch) {
+	if original.Resembles(&other.Shape) {
 		t.Error("another text is seen as a copy")
 	}
 }
