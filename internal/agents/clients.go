@@ -1,0 +1,218 @@
+// Package agents knows what each agent client keeps where: its MCP servers,
+// its hook settings and the memory files that it loads again at every start.
+// It only reads; package install does the writing.
+package agents
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Client is a program that runs an agent.
+type Client struct {
+	Name  string // on the command line, such as "claude-code"
+	Title string // as its makers write it
+
+	// Dialect is how its config spells an MCP server.
+	Dialect Dialect
+	// Hooks is how memmoat sees its built-in tools; nil if it has no way to.
+	Hooks *Hooks
+	// ImportDepth is how many hops of "@path" imports it follows in a memory file.
+	ImportDepth int
+	// BuiltIns says whether it has tools of its own, such as a shell, that no MCP proxy sees.
+	BuiltIns bool
+
+	// Locations are slash-separated. They start with "~" or a {root} (see root),
+	// or else are relative to the project. Any may hold a "*".
+	marks    []string // one of these exists where the client is installed
+	configs  []string // weakest first; the first user one is made when none exists
+	settings []string // further files that can start programs or move memory
+	names    []string // memory files read in the project, above it and below it
+	memory   []string // other memory files; a trailing slash means all below that folder
+	moved    []movedMemory
+}
+
+// Hooks says how a client calls memmoat around its prompts and tools.
+type Hooks struct {
+	Agent  string   // the argument of "memmoat hook"
+	Events []string // session start, prompt, before tool, after tool, before compaction
+	file   string
+}
+
+// All returns every known client.
+func All() []Client {
+	return []Client{
+		claudeDesktop(), claudeCode(), cursor(), vscode(), windsurf(),
+		codex(), gemini(), opencode(), openclaw(),
+	}
+}
+
+// Named returns the client with that name or title, in any letter case.
+func Named(name string) (Client, error) {
+	var names []string
+	for _, c := range All() {
+		if strings.EqualFold(name, c.Name) || strings.EqualFold(strings.ReplaceAll(name, "-", " "), c.Title) {
+			return c, nil
+		}
+		names = append(names, c.Name)
+	}
+	return Client{}, fmt.Errorf("unknown client %q; choose one of %s", name, strings.Join(names, ", "))
+}
+
+func claudeDesktop() Client {
+	// The Microsoft Store build keeps a private copy of the roaming folder.
+	const store = "{localapp}/Packages/Claude_*/LocalCache/Roaming/Claude"
+	return Client{
+		Name: "claude-desktop", Title: "Claude Desktop",
+		Dialect: commonDialect(),
+		marks:   []string{"{app}/Claude", store},
+		configs: []string{store + "/claude_desktop_config.json", "{app}/Claude/claude_desktop_config.json"},
+	}
+}
+
+func claudeCode() Client {
+	d := commonDialect()
+	d.LocalType, d.RemoteTypes = "stdio", RemoteTypes{HTTP: "http", SSE: "sse"}
+	d.variables = braced
+	return Client{
+		Name: "claude-code", Title: "Claude Code", Dialect: d, ImportDepth: 4, BuiltIns: true,
+		Hooks: &Hooks{
+			Agent: "claude", file: "{claude}/settings.json",
+			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"},
+		},
+		marks:    []string{"{claude}", "{claudejson}/.claude.json"},
+		configs:  []string{"{claudejson}/.claude.json", ".mcp.json"},
+		settings: []string{"{claude}/settings.json", ".claude/settings.json", ".claude/settings.local.json"},
+		names:    []string{"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"},
+		memory: []string{
+			".claude/CLAUDE.md", ".claude/rules/", ".claude/skills/", ".claude/agents/", ".claude/commands/", ".claude/agent-memory*/",
+			"{claude}/CLAUDE.md", "{claude}/rules/", "{claude}/skills/", "{claude}/agents/", "{claude}/commands/", "{claude}/agent-memory*/",
+			"{claude}/projects/*/memory/", "{managed}/CLAUDE.md",
+		},
+		moved: []movedMemory{{key: "autoMemoryDirectory", places: []string{"/"}}},
+	}
+}
+
+func cursor() Client {
+	d := commonDialect()
+	d.variables = editor
+	return Client{
+		Name: "cursor", Title: "Cursor", Dialect: d, BuiltIns: true,
+		Hooks: &Hooks{
+			Agent: "cursor", file: "~/.cursor/hooks.json",
+			Events: []string{"sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "preCompact"},
+		},
+		marks:    []string{"~/.cursor"},
+		configs:  []string{"~/.cursor/mcp.json", ".cursor/mcp.json"},
+		settings: []string{"~/.cursor/hooks.json", ".cursor/hooks.json"},
+		names:    []string{"AGENTS.md", "CLAUDE.md"},
+		memory:   []string{".cursorrules", ".cursor/rules/", ".cursor/skills/", "~/.cursor/skills/"},
+	}
+}
+
+func vscode() Client {
+	d := commonDialect()
+	d.Tables = [][]string{{"servers"}}
+	d.LocalType, d.RemoteTypes = "stdio", RemoteTypes{HTTP: "http", SSE: "sse"}
+	d.variables = editor
+	return Client{
+		Name: "vscode", Title: "VS Code", Dialect: d, BuiltIns: true,
+		marks:   []string{"{app}/Code/User"},
+		configs: []string{"{app}/Code/User/mcp.json", ".vscode/mcp.json"},
+		names:   []string{"AGENTS.md", "CLAUDE.md"},
+		memory:  []string{".github/copilot-instructions.md", ".github/instructions/", ".claude/rules/", "~/.copilot/instructions/"},
+	}
+}
+
+func windsurf() Client {
+	d := commonDialect()
+	d.URL = "serverUrl"
+	d.variables = editor
+	return Client{
+		Name: "windsurf", Title: "Windsurf", Dialect: d, BuiltIns: true,
+		marks:   []string{"~/.codeium/windsurf", "{devin}"},
+		configs: []string{"~/.codeium/windsurf/mcp_config.json", "{devin}/mcp_config.json"},
+		names:   []string{"AGENTS.md"},
+		memory:  []string{".windsurfrules", ".windsurf/rules/", ".devin/rules/", "~/.codeium/windsurf/memories/"},
+	}
+}
+
+func codex() Client {
+	d := commonDialect()
+	d.Tables, d.Headers = [][]string{{"mcp_servers"}}, "http_headers"
+	return Client{
+		Name: "codex", Title: "Codex", Dialect: d, BuiltIns: true,
+		Hooks: &Hooks{
+			Agent: "codex", file: "{codex}/hooks.json",
+			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"},
+		},
+		marks:    []string{"{codex}"},
+		configs:  []string{"{codex}/config.toml", ".codex/config.toml"},
+		settings: []string{"{codex}/hooks.json", ".codex/hooks.json"},
+		names:    []string{"AGENTS.override.md", "AGENTS.md"},
+		memory: []string{
+			"{codex}/AGENTS.override.md", "{codex}/AGENTS.md", "{codex}/memories/", ".agents/skills/", "~/.agents/skills/",
+		},
+		moved: []movedMemory{{key: "project_doc_fallback_filenames"}},
+	}
+}
+
+func gemini() Client {
+	d := commonDialect()
+	d.URL, d.SSEURL = "httpUrl", "url"
+	d.variables = bare
+	return Client{
+		Name: "gemini", Title: "Gemini CLI", Dialect: d, ImportDepth: 5, BuiltIns: true,
+		Hooks: &Hooks{
+			Agent: "gemini", file: "{gemini}/.gemini/settings.json",
+			Events: []string{"SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress"},
+		},
+		marks:   []string{"{gemini}/.gemini"},
+		configs: []string{"{gemini}/.gemini/settings.json", ".gemini/settings.json"},
+		names:   []string{"GEMINI.md"},
+		memory: []string{
+			"{gemini}/.gemini/GEMINI.md", "{gemini}/.gemini/tmp/*/memory/", "{gemini}/.gemini/skills/",
+			".gemini/skills/", ".agents/skills/", "~/.agents/skills/",
+		},
+		moved: []movedMemory{{key: "context.fileName"}},
+	}
+}
+
+func opencode() Client {
+	d := commonDialect()
+	d.Tables, d.Env, d.CommandIsList = [][]string{{"mcp", "servers"}, {"mcp"}}, "environment", true
+	d.LocalType, d.RemoteTypes = "local", RemoteTypes{HTTP: "remote", SSE: "remote"}
+	d.variables = tagged
+	return Client{
+		Name: "opencode", Title: "OpenCode", Dialect: d, BuiltIns: true,
+		marks: []string{"{xdg}/opencode"},
+		configs: []string{
+			"{xdg}/opencode/opencode.json", "{xdg}/opencode/opencode.jsonc",
+			"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc",
+		},
+		names:  []string{"AGENTS.md", "CLAUDE.md"},
+		memory: []string{"{xdg}/opencode/AGENTS.md"},
+		moved:  []movedMemory{{key: "instructions", places: []string{""}}},
+	}
+}
+
+func openclaw() Client {
+	d := commonDialect()
+	d.Tables, d.Type = [][]string{{"mcp", "servers"}}, "transport"
+	d.RemoteTypes, d.DefaultsToSSE = RemoteTypes{HTTP: "streamable-http", SSE: "sse"}, true
+	d.variables = braced
+	workspace := []string{
+		"/AGENTS.md", "/SOUL.md", "/IDENTITY.md", "/USER.md", "/BOOTSTRAP.md", "/MEMORY.md",
+		"/TOOLS.md", "/HEARTBEAT.md", "/memory/", "/skills/",
+	}
+	c := Client{
+		Name: "openclaw", Title: "OpenClaw", Dialect: d, BuiltIns: true,
+		marks:   []string{"{openclaw}"},
+		configs: []string{"{openclaw}/openclaw.json"},
+		moved:   []movedMemory{{key: "agents.defaults.workspace", places: workspace}},
+	}
+	for _, name := range workspace {
+		c.memory = append(c.memory, "{openclaw}/workspace*"+name)
+	}
+	return c
+}

@@ -1,0 +1,100 @@
+package agents
+
+import (
+	"io"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// IsBinary reports whether a command is a memmoat binary, this one or another.
+func IsBinary(command string) bool {
+	if name := path.Base(strings.ToLower(strings.ReplaceAll(command, `\`, "/"))); strings.TrimSuffix(name, ".exe") == "memmoat" {
+		return true
+	}
+	self, err := os.Executable()
+	return err == nil && command == self
+}
+
+// IsMemmoat reports whether the server is "memmoat serve".
+func (s Server) IsMemmoat() bool { return s.runs("serve") }
+
+// IsProxied reports whether the server is behind "memmoat proxy".
+func (s Server) IsProxied() bool { return s.runs("proxy") }
+
+func (s Server) runs(subcommand string) bool {
+	return len(s.Args) > 0 && s.Args[0] == subcommand && IsBinary(s.Command)
+}
+
+// ProxyArgs are the arguments of "memmoat proxy" that say what it fronts.
+type ProxyArgs struct {
+	Name, Home             string
+	Command                []string
+	URL, URLEnv, Transport string
+	Headers                []string // "Name: value"
+	HeaderEnv              []string // "Name=VARIABLE"
+	BearerEnv              string
+}
+
+// ProxyArgs parses the arguments of a server that IsProxied.
+func (s Server) ProxyArgs() (ProxyArgs, error) {
+	var p ProxyArgs
+	flags := pflag.NewFlagSet("proxy", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SetInterspersed(false)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.StringVar(&p.Name, "name", "", "")
+	flags.StringVar(&p.Home, "home", "", "")
+	flags.StringVar(&p.URL, "url", "", "")
+	flags.StringVar(&p.URLEnv, "url-env", "", "")
+	flags.StringVar(&p.Transport, "transport", "", "")
+	flags.StringArrayVar(&p.Headers, "header", nil, "")
+	flags.StringArrayVar(&p.HeaderEnv, "header-env", nil, "")
+	flags.StringVar(&p.BearerEnv, "bearer-env", "", "")
+	err := flags.Parse(s.Args[1:])
+	p.Command = flags.Args()
+	return p, err
+}
+
+// Unwrap returns the server that s has behind "memmoat proxy", or else s.
+func (s Server) Unwrap() Server {
+	if !s.IsProxied() {
+		return s
+	}
+	p, err := s.ProxyArgs()
+	if err != nil {
+		s.Err = err
+		return s
+	}
+	if len(p.Command) > 0 {
+		s.Command, s.Args = p.Command[0], p.Command[1:]
+		return s.Unwrap()
+	}
+	env := s.Env
+	lookup := func(variable string) string {
+		if value, ok := env[variable]; ok {
+			return value
+		}
+		return os.Getenv(variable)
+	}
+	s.Command, s.Args, s.Env = "", nil, nil
+	s.URL, s.Transport, s.Headers = p.URL, p.Transport, map[string]string{}
+	if p.URLEnv != "" {
+		s.URL = lookup(p.URLEnv)
+	}
+	for _, header := range p.Headers {
+		name, value, _ := strings.Cut(header, ":")
+		s.Headers[name] = strings.TrimSpace(value)
+	}
+	for _, header := range p.HeaderEnv {
+		if name, variable, _ := strings.Cut(header, "="); lookup(variable) != "" {
+			s.Headers[name] = lookup(variable)
+		}
+	}
+	if p.BearerEnv != "" {
+		s.Headers["Authorization"] = "Bearer " + lookup(p.BearerEnv)
+	}
+	return s
+}
