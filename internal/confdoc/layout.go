@@ -143,20 +143,26 @@ func (l *list) remove(d *Doc, it *item) {
 	case l.section:
 		*next = it.before + strings.TrimLeft(it.after, " \t") + *next
 	case !blank(comments):
-		// What follows must not land in a comment that runs to the end of its line.
-		comments = strings.TrimRight(comments, " \t\r\n")
-		if !strings.HasPrefix(*next, "\n") && !strings.HasPrefix(*next, "\r") {
-			comments += d.newline
-		}
-		*next = comments + *next
+		*next = strings.TrimRight(comments, " \t\r\n") + d.onNewLine(*next)
 	case at < len(l.items) && blank(*next) && !nextOnOwnLine:
 		*next = it.before
+	}
+	if at > 0 && l.items[at-1].remark != "" {
+		*next = d.onNewLine(*next)
 	}
 	if len(l.items) == 0 && !l.section {
 		if l.trailingComma = false; blank(l.tail) {
 			l.tail = ""
 		}
 	}
+}
+
+// onNewLine keeps text out of a comment that runs to the end of its line.
+func (d *Doc) onNewLine(text string) string {
+	if strings.HasPrefix(text, "\n") || strings.HasPrefix(text, "\r") {
+		return text
+	}
+	return d.newline + text
 }
 
 // startLine ends the line before item at of a section, if the file ended without doing so.
