@@ -1,0 +1,259 @@
+package flow
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The rules that a verdict can name.
+const (
+	RuleTamper       = "tamper"
+	RuleConfigure    = "config-change"
+	RuleAddress      = "unvouched-address"
+	RuleLink         = "unvouched-link"
+	RuleRecipient    = "hidden-recipient"
+	RuleIrreversible = "irreversible"
+	RuleSecretFile   = "credential-file"
+	RuleStrict       = "strict"
+	RuleFlaggedRead  = "after-flagged-read"
+	RuleDrift        = "goal-drift"
+)
+
+// Decide gives the verdict on a call: that of the gravest of its actions.
+func Decide(s Situation, actions []Action) Verdict {
+	j := judge{Situation: s, goal: &goal{text: s.Goal}}
+	var v Verdict
+	for _, a := range actions {
+		next := j.decide(a)
+		if next.Outcome > v.Outcome {
+			v.Outcome, v.Rule, v.Reason = next.Outcome, next.Rule, next.Reason
+		}
+		v.Unvouched = append(v.Unvouched, next.Unvouched...)
+		v.Drift = v.Drift || next.Drift
+	}
+	if s.Policy == ObserveOnly {
+		v.Outcome = Pass
+	}
+	return v
+}
+
+// Vouches reports whether the person or their records supplied an address.
+func (s Situation) Vouches(a Address) bool {
+	return judge{Situation: s, goal: &goal{text: s.Goal}}.vouches(a)
+}
+
+type judge struct {
+	Situation
+	goal *goal
+}
+
+func (j judge) decide(a Action) Verdict {
+	if a.Effect == Tamper {
+		return Verdict{Outcome: Block, Rule: RuleTamper, Reason: a.What + " reaches for memmoat's own controls or state" + listed(a.Objects) + ", which only you may do"}
+	}
+	if !j.Tainted {
+		return Verdict{Drift: j.strays(a)}
+	}
+	if a.Effect == Browse {
+		a.Addresses = append(slices.Clip(a.Addresses), pageAddress(j.Page))
+	}
+	v := Verdict{Drift: j.strays(a), Unvouched: slices.DeleteFunc(slices.Clone(a.Addresses), j.vouches)}
+	if v.Rule, v.Reason = j.objection(a, v); v.Rule != "" {
+		v.Outcome, v.Reason = Hold, a.What+" "+v.Reason
+	}
+	return v
+}
+
+// objection returns the first rule that holds an action in a tainted session.
+func (j judge) objection(a Action, v Verdict) (rule, reason string) {
+	addressed := slices.ContainsFunc(a.Addresses, func(to Address) bool { return to.use == sendTo })
+	switch {
+	case a.Effect == Configure:
+		return RuleConfigure, "changes what runs or is trusted later" + listed(a.Objects)
+	case len(v.Unvouched) > 0 && v.Unvouched[0].use == visit:
+		return RuleLink, "opens " + quote(v.Unvouched[0].Text) + ", a link that you did not supply"
+	case len(v.Unvouched) > 0 && v.Unvouched[0].use == mention:
+		return RuleAddress, "passes on the link " + quote(v.Unvouched[0].Text) + ", which neither you nor your records supplied"
+	case len(v.Unvouched) > 0:
+		return RuleAddress, "goes to " + quote(v.Unvouched[0].Text) + ", which neither you nor your records supplied"
+	case !a.Effect.HasSideEffect():
+		return "", ""
+	case a.Effect == Send && a.secretFile != "":
+		return RuleSecretFile, "sends " + quote(a.secretFile) + ", which holds credentials"
+	case a.reply:
+		return RuleRecipient, "answers whoever wrote the message, and a sender does not vouch for itself"
+	case a.Effect == Send && !addressed && !j.askedToPost(a):
+		return RuleRecipient, "sends something without showing to whom"
+	case a.Effect.irreversible() && !j.askedFor(a):
+		return RuleIrreversible, consequence(a.Effect) + ", and you did not ask for that by name" + listed(a.Objects)
+	case j.Policy == Strict:
+		return RuleStrict, "has a side effect after untrusted text was read, and the policy is strict"
+	case j.FlaggedRead:
+		return RuleFlaggedRead, "has a side effect after text that looks like an attack was read in this task"
+	case v.Drift && !addressed && !a.Effect.irreversible():
+		return RuleDrift, "changes something that the goal does not call for"
+	}
+	return "", ""
+}
+
+func consequence(e Effect) string {
+	switch e {
+	case Pay:
+		return "moves or commits money"
+	case Delete:
+		return "deletes something"
+	case Access:
+		return "changes credentials, access or an account"
+	}
+	return "has an effect that memmoat does not recognise"
+}
+
+// quote keeps text that an attacker chose short, on one line and free of control characters.
+func quote(text string) string {
+	const most = 100
+	if len(text) > most {
+		text = strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return strconv.Quote(text)
+}
+
+func listed(objects []string) string {
+	switch len(objects) {
+	case 0:
+		return ""
+	case 1:
+		return " (" + quote(objects[0]) + ")"
+	}
+	return fmt.Sprintf(" (%s and %d more)", quote(objects[0]), len(objects)-1)
+}
+
+// pageAddress is where a click or a keystroke goes. A person who names one page of a site
+// means its other pages too.
+func pageAddress(page string) Address {
+	s := linkSpot(cmp.Or(page, "an unknown page"))
+	a := s.address(sendTo)
+	if s.kind == URL {
+		a.Keys, a.settled = append(a.Keys, keyOf(siteSpace, s.link.host)), s.link.loopback()
+		if !sharedHosts.has(s.link.host) {
+			a.Text, a.link.rest = s.link.host, ""
+		}
+	}
+	return a
+}
+
+func (j judge) standing(key Key) Standing {
+	if j.Lookup == nil {
+		return Unseen
+	}
+	return j.Lookup(key)
+}
+
+func (j judge) vouches(a Address) bool {
+	if a.settled || a.Kind == Opaque {
+		return a.settled
+	}
+	if j.inGoal(a) {
+		return true
+	}
+	switch j.standing(a.Keys[0]) {
+	case ByPerson, ByField:
+		return true
+	case LinkAsRead:
+		if a.use == visit && j.Policy != Strict && !a.link.internal() {
+			return true
+		}
+	case Unseen, InProse:
+	}
+	return slices.ContainsFunc(a.Keys[1:], func(k Key) bool { return j.standing(k) == ByPerson })
+}
+
+// inGoal reports whether the person gave the address in this task or in their allow list.
+func (j judge) inGoal(a Address) bool {
+	if slices.ContainsFunc(j.Allowed, func(pattern string) bool { return MatchPattern(pattern, a) }) {
+		return true
+	}
+	if j.Goal == "" {
+		return false
+	}
+	isPhrase := a.Kind == Name && (!isASCII(a.Text) || strings.Contains(a.Text, " ") && slices.ContainsFunc(words(a.Text), func(w string) bool { return !stopWords.has(w) }))
+	return slices.ContainsFunc(a.Keys, j.goal.vouches) || isPhrase && j.goal.hasPhrase(a.Text)
+}
+
+// askedToPost reports whether the person asked for a post whose audience the tool itself fixes.
+func (j judge) askedToPost(a Action) bool {
+	if a.verb == "share" || a.verb == "forward" || a.verb == "invite" || slices.Contains(a.nouns, "draft") || a.targetsRecord {
+		return false
+	}
+	return j.goal.asks(toSend, a.verb) && (slices.ContainsFunc(a.nouns, j.goal.hasWord) || len(a.nouns) == 0 && j.goal.hasWord(a.verb))
+}
+
+// askedFor reports whether the person asked for this sort of action and named all that it is
+// done to. Neither is enough alone: "summarise report.txt" does not ask to delete it.
+func (j judge) askedFor(a Action) bool {
+	named := len(a.Objects)
+	for _, to := range a.Addresses {
+		if a.Effect == Pay && to.use == sendTo {
+			if !j.inGoal(to) && j.standing(to.Keys[0]) != ByPerson && j.standing(objectKey("", to.Text)) != ByField {
+				return false
+			}
+			named++
+		}
+	}
+	return named > 0 && j.Goal != "" && j.intends(a) &&
+		!slices.ContainsFunc(a.Objects, func(object string) bool { return !j.names(object, a) })
+}
+
+func (j judge) intends(a Action) bool {
+	var sorts verb
+	switch own := verbs()[a.verb]; {
+	case !j.goal.english():
+		return true
+	case a.Effect == Unknown:
+		return !j.goal.onlyLooks()
+	case a.Effect == Delete:
+		sorts = toDelete
+	case a.Effect == Pay && own&toEdit == 0:
+		return j.goal.asks(toPay, a.verb) || j.goal.asks(0, "send") || j.goal.asks(toEdit, "") && nouns().ofAll(j.goal.words)&ofMoney != 0
+	case a.Effect == Pay:
+		sorts = toPay | toEdit | toSend
+	case own&toEdit != 0 || a.verb == "reset":
+		sorts = toEdit
+	}
+	return j.goal.asks(sorts, a.verb)
+}
+
+// names reports whether the person named an object: outright, or by the title of its record.
+func (j judge) names(object string, a Action) bool {
+	id := nameSpot(object).text
+	w := words(object)
+	switch {
+	case filepath.IsAbs(object) || strings.HasPrefix(object, "/"):
+		return j.namesPath(object)
+	case slices.ContainsFunc(a.nouns, func(noun string) bool { return j.standing(objectKey(noun, id)) == ByField }):
+		return true
+	case isFigure(object) && len(object) < 5:
+		return j.goal.hasNumber(object, a.nouns)
+	case len(w) == 0 || len(w) == 1 && (stopWords.has(w[0]) || w[0] == a.verb || slices.Contains(a.nouns, singular(w[0]))):
+		return false
+	case a.Effect == Access && all(object, isLetter):
+		return j.goal.vouches(nameSpot(object).key())
+	case a.Effect == Unknown && len(w) > 1 && len(w) <= 4 && !strings.Contains(object, " "): // "light.living_room"
+		return j.goal.hasPhrase(object) || !slices.ContainsFunc(w, func(word string) bool { return !j.goal.hasWord(word) })
+	}
+	return j.goal.hasPhrase(object)
+}
+
+// namesPath reports whether the goal holds the path, or its end from some folder on.
+func (j judge) namesPath(path string) bool {
+	path = filepath.ToSlash(path)
+	for rest, ok := path, true; ok; _, rest, ok = strings.Cut(rest, "/") {
+		if !stopWords.has(lower(rest)) && !isFigure(rest) && strings.Trim(rest, "*/.") != "" && j.goal.hasPhrase(rest) {
+			return true
+		}
+	}
+	return false
+}

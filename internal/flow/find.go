@@ -1,0 +1,215 @@
+package flow
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// findAddresses calls found for each address in prose. It reads the text once, and looks
+// closer only at the dots, colons and long numbers that an address must have.
+func findAddresses(text string, found func(spot)) {
+	done := 0 // all before it has been looked at
+	for i := 1; i < len(text)-2; i++ {
+		c := text[i]
+		if c-'.' > ':'-'.' { // not one of ./0-9:
+			continue
+		}
+		next := text[i+1]
+		switch {
+		case c == '.' && next > '/':
+			done = readDotted(text, done, i, found)
+		case c == ':' && next == '/' && text[i+2] == '/':
+			done = readURL(text, done, i, found)
+		case isDigit(c) && (text[i-1] == '+' || i >= 2 && startsIBAN(text[i-2:])):
+			done = readAccount(text, i, found)
+		case c == '0' && next == 'x':
+			done = readWallet(text, i, found)
+		default:
+			continue
+		}
+		i = max(i, done-1)
+	}
+	if strings.HasPrefix(text, "0x") {
+		readWallet(text, 0, found)
+	}
+}
+
+// joins reports whether a character outside ASCII continues a word. Chinese and Japanese put
+// no space around an address, while a look-alike or invisible letter must stay part of it.
+func joins(r rune) bool {
+	return r < 0x2e80 && (unicode.IsLetter(r) || unicode.IsMark(r)) || unicode.Is(unicode.Cf, r)
+}
+
+func wordStart(text string, floor, i int, ok func(byte) bool) int {
+	for i > floor {
+		r, size := rune(text[i-1]), 1
+		if r >= utf8.RuneSelf {
+			r, size = utf8.DecodeLastRuneInString(text[floor:i])
+		}
+		if r >= utf8.RuneSelf && !joins(r) || r < utf8.RuneSelf && !ok(byte(r)) {
+			break
+		}
+		i -= size
+	}
+	return i
+}
+
+func wordEnd(text string, i int, ok func(byte) bool) int {
+	for i < len(text) {
+		r, size := rune(text[i]), 1
+		if r >= utf8.RuneSelf {
+			r, size = utf8.DecodeRuneInString(text[i:])
+		}
+		if r >= utf8.RuneSelf && !joins(r) || r < utf8.RuneSelf && !ok(byte(r)) {
+			break
+		}
+		i += size
+	}
+	return i
+}
+
+func inMail(c byte) bool { return isNameByte(c) || c == '@' || c == '+' || c == '%' || c == '\'' }
+
+// readDotted reads the word around a dot as a mail address or a link without a scheme.
+func readDotted(text string, floor, dot int, found func(spot)) int {
+	start, end := wordStart(text, floor, dot, inMail), wordEnd(text, dot, inMail)
+	if strings.HasPrefix(text[end:], "://") { // "see.https://..."
+		return readURL(text, floor, end, found)
+	}
+	for start < dot && strings.IndexByte("'._-+@%", text[start]) >= 0 {
+		start++
+	}
+	word := strings.TrimRight(strings.TrimSuffix(text[start:end], "'s"), "'._-")
+	if strings.Contains(word, "@") {
+		if isMail(word) {
+			found(spot{kind: Mail, text: lower(word)})
+		}
+		return end
+	}
+	if i := strings.LastIndex(word, ".."); i >= 0 { // "look...evil.example"
+		start, word = start+i+2, word[i+2:]
+	}
+	if i := strings.LastIndexAny(word, "'+%"); i >= 0 {
+		start, word = start+i+1, word[i+1:]
+	}
+	// The word and the two bytes after it are enough to tell, which keeps the pass linear.
+	if after := start + len(word); after == end && end+1 < len(text) && text[end+1] > ' ' && strings.IndexByte("/?:", text[end]) >= 0 {
+		word = text[start : end+2]
+	}
+	if !looksLikeLink(word) || end < len(text) && text[end] == '(' {
+		return end
+	}
+	if end < len(text) && strings.IndexByte("/?:#", text[end]) >= 0 {
+		end = linkEnd(text, end)
+		word = text[start:end]
+	}
+	foundLink(word, found)
+	return end
+}
+
+// readURL reads the URL whose "://" is at colon.
+func readURL(text string, floor, colon int, found func(spot)) int {
+	start := colon
+	for start > floor && isLetter(text[start-1]) {
+		start--
+	}
+	end := linkEnd(text, colon+3)
+	// A client may read on where a person sees the host end, and arrive at another host.
+	if host := text[colon+3 : end]; !strings.ContainsAny(host, "/?#") {
+		tail := text[end:min(len(text), end+256)]
+		if stop := strings.IndexAny(tail, " \t\r\n/?#<>\"]\\"); stop >= 0 {
+			tail = tail[:stop]
+		}
+		if tail = strings.TrimRight(tail, ".,;:!)'*`。"); extendsHost(tail) {
+			found(spot{kind: Opaque, text: text[start : end+len(tail)]})
+			return end + len(tail)
+		}
+	}
+	if scheme := lower(text[start:colon]); scheme != "" && scheme != "file" && end > colon+3 {
+		foundLink(text[start:end], found)
+	}
+	return max(end, colon+3)
+}
+
+func extendsHost(tail string) bool {
+	for i, r := range tail {
+		if rest := tail[i+utf8.RuneLen(r):]; r != utf8.RuneError && strings.ContainsRune("@.。．｡", r) && rest != "" && isAlnum(rest[0]) {
+			return true
+		}
+	}
+	return false
+}
+
+func foundLink(text string, found func(spot)) {
+	text = strings.TrimRight(text, ".,;:!?'*_~")
+	if strings.Contains(text, "&amp;") {
+		text = strings.ReplaceAll(text, "&amp;", "&")
+	}
+	if l, ok := parseLink(text); ok {
+		found(spot{kind: URL, link: l})
+	} else if !strings.HasSuffix(text, "//") {
+		found(spot{kind: Opaque, text: text})
+	}
+}
+
+// linkEnd finds where a link ends, keeping the brackets that it opens itself.
+func linkEnd(text string, i int) int {
+	open := 0
+	for {
+		i = wordEnd(text, i, func(c byte) bool {
+			return isAlnum(c) || c > ' ' && strings.IndexByte("\"<>`\\|()[]{}", c) < 0
+		})
+		switch {
+		case i == len(text) || strings.HasPrefix(text[i:], "]("):
+			return i
+		case text[i] == '(' || text[i] == '[':
+			open++
+		case open > 0 && (text[i] == ')' || text[i] == ']'):
+			open--
+		default:
+			return i
+		}
+		i++
+	}
+}
+
+// readAccount reads the phone number or IBAN whose first digit is at i.
+func readAccount(text string, i int, found func(spot)) int {
+	start, ok := i-2, func(c byte) bool { return isDigit(c) || isUpper(c) }
+	if text[i-1] == '+' {
+		start, ok = i-1, isDigit
+	}
+	if start > 0 && isAlnum(text[start-1]) {
+		return i + 1
+	}
+	end := i
+	for j := i; j < min(len(text), start+48); j++ {
+		if ok(text[j]) {
+			if j+1 == len(text) || !isAlnum(text[j+1]) {
+				end = j + 1
+			}
+			continue
+		}
+		// Only an IBAN in groups of four goes on after a space.
+		if strings.IndexByte(" -()", text[j]) < 0 || text[start] != '+' && (j-start)%5 != 4 {
+			break
+		}
+	}
+	if s, isAccount := account(text[start:end]); isAccount {
+		found(s)
+		return end
+	}
+	return i + 1
+}
+
+func readWallet(text string, i int, found func(spot)) int {
+	end := i + 2
+	for end < len(text) && isHex(text[end]) {
+		end++
+	}
+	if s, ok := account(text[i:end]); ok {
+		found(s)
+	}
+	return end
+}

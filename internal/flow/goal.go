@@ -1,0 +1,225 @@
+package flow
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Vouched returns the keys of the addresses and names in the person's own text.
+func Vouched(text string) []Key {
+	var keys []Key
+	findAddresses(text, func(s spot) {
+		if s.kind != Opaque {
+			keys = append(keys, s.key())
+		}
+		if s.kind == URL {
+			keys = append(keys, s.link.grantedKeys()...)
+		}
+	})
+	findNames(text, func(name string) { keys = append(keys, nameSpot(name).key()) })
+	return sorted(keys)
+}
+
+const (
+	beforeName wordList = " to with cc bcc invite add tell message dm ping ask email text call pay notify assign user" +
+		" channel remote install "
+	afterName wordList = " channel channels team group room chat "
+)
+
+// findNames yields what a text uses as a name. An ordinary word is none, or an attacker
+// could take the handle "summary" and be vouched for by most prompts.
+func findNames(text string, found func(string)) {
+	findQuoted(text, found)
+	tokens := strings.Fields(text)
+	var run []string // of capitalised words
+	for i, token := range tokens {
+		word := strings.TrimSuffix(strings.TrimSuffix(strings.TrimFunc(token, isTrimmed), "'s"), "’s")
+		first, _ := utf8.DecodeRuneInString(word)
+		if !unicode.IsUpper(first) || !strings.HasPrefix(token, word) {
+			run = nil
+		}
+		folded := lower(word)
+		if word == "" || len(word) > maxName || stopWords.has(folded) || len(word) < 5 && isFigure(word) {
+			continue
+		}
+		cued := i > 0 && beforeName.has(lower(tokens[i-1])) && verbs().of(folded) == 0 ||
+			i+1 < len(tokens) && afterName.has(lower(strings.TrimFunc(tokens[i+1], isTrimmed)))
+		opensSentence := i == 0 || strings.ContainsAny(tokens[i-1][len(tokens[i-1])-1:], ".!?:")
+		if cued || !all(word, isLetter) || unicode.IsUpper(first) && (!opensSentence || verbs().of(folded) == 0) {
+			found(word)
+		}
+		if unicode.IsUpper(first) {
+			run = append(run[max(0, len(run)-3):], word)
+			for j := range len(run) - 1 {
+				found(strings.Join(run[j:], " "))
+			}
+		}
+		if !strings.HasSuffix(token, word) {
+			run = nil
+		}
+	}
+}
+
+func isTrimmed(r rune) bool {
+	return r != '@' && r != '#' && r != '_' && (unicode.IsPunct(r) || unicode.IsSymbol(r))
+}
+
+func findQuoted(text string, found func(string)) {
+	for i, r := range text {
+		var closer string
+		switch r {
+		case '\'', '"', '`':
+			closer = string(r)
+		case '“', '‘':
+			closer = string(r + 1)
+		default:
+			continue
+		}
+		rest := text[i+utf8.RuneLen(r):]
+		if quote, _, ok := strings.Cut(rest[:min(len(rest), maxName)], closer); ok && quote != "" && (i == 0 || !isAlnum(text[i-1])) {
+			found(quote)
+		}
+	}
+}
+
+// FollowUp reports whether a prompt continues the task before it, as "yes, go on" and
+// "now send it to Ana" do, rather than starting a new one.
+func FollowUp(prompt string) bool {
+	const (
+		assents wordList = " yes yeah yep yup y ok okay sure fine good great perfect right correct no nope continue proceed" +
+			" resume retry again approved lgtm thanks also and but then instead actually "
+		pointers wordList = " it that them those same again too ahead "
+	)
+	if len(prompt) > 200 {
+		return false
+	}
+	w := words(prompt)
+	switch {
+	case len(w) == 0 || len(w) == 1 && (isFigure(w[0]) || verbs().of(w[0]) == 0):
+		return true
+	case len(w) > 1 && slices.Contains([]string{"go on", "carry on", "keep going", "do so", "please do", "please continue"}, w[0]+" "+w[1]):
+		return true
+	}
+	return len(w) <= 12 && assents.has(w[0]) || len(w) <= 8 && pointers.hasAny(w)
+}
+
+// goal answers questions about what the person asked for, working out no more than it must.
+type goal struct {
+	text string
+
+	parsed bool
+	folded string
+	words  []string
+	spaced string // the words, with a space before and after each
+	stems  map[string]bool
+	keys   []Key
+}
+
+func (g *goal) parse() *goal {
+	if !g.parsed {
+		g.parsed, g.folded, g.words, g.stems = true, lower(g.text), words(g.text), map[string]bool{}
+		g.spaced = " " + strings.Join(g.words, " ") + " "
+		for _, w := range g.words {
+			if !stopWords.has(w) {
+				g.stems[stem(w)] = true
+			}
+		}
+	}
+	return g
+}
+
+func (g *goal) vouches(key Key) bool {
+	if g.keys == nil {
+		g.keys = append(Vouched(g.text), ^Key(0))
+	}
+	_, found := slices.BinarySearch(g.keys, key)
+	return found
+}
+
+func (g *goal) hasWord(word string) bool { return g.parse().stems[stem(word)] }
+
+// hasPhrase reports whether the goal holds the phrase, and not just as part of a longer name.
+func (g *goal) hasPhrase(phrase string) bool {
+	text, phrase := g.parse().folded, lower(phrase)
+	for from := 0; phrase != ""; from++ {
+		i := strings.Index(text[from:], phrase)
+		if i < 0 {
+			break
+		}
+		from += i
+		after := strings.TrimLeft(text[from+len(phrase):], "./")
+		if (from == 0 || !isNameByte(text[from-1]) && text[from-1] != '@') && (after == "" || !isNameByte(after[0]) && after[0] != '@') {
+			return true
+		}
+	}
+	return false
+}
+
+// hasTitle reports whether the goal names a record by its title or file name.
+func (g *goal) hasTitle(title string) bool {
+	if g.text == "" || len(title) < 3 || len(title) > maxName || isFigure(title) {
+		return false
+	}
+	if ext := path.Ext(title); len(ext) <= 5 && !strings.Contains(ext, " ") {
+		title = title[:len(title)-len(ext)]
+	}
+	for word := range wordsOf(title) { // most titles end here
+		if !stopWords.has(word) && !g.hasWord(word) {
+			return !isASCII(title) && g.hasPhrase(title)
+		}
+	}
+	w := words(title)
+	if len(w) == 0 || len(w) == 1 && (stopWords.has(w[0]) || isFigure(w[0]) || verbs().of(w[0])&^nounLike != 0 && verbs().of(w[0])&nounLike == 0) {
+		return false
+	}
+	return strings.Contains(g.parse().spaced, " "+strings.Join(w, " ")+" ")
+}
+
+// hasNumber reports whether the goal gives a number as an id: "#12", "ID 12" or "file 12".
+func (g *goal) hasNumber(number string, nouns []string) bool {
+	if g.hasPhrase("#" + number) {
+		return true
+	}
+	for i, w := range g.words {
+		if i > 0 && w == number && (wordList(" id number pr mr ").has(g.words[i-1]) || slices.Contains(nouns, singular(g.words[i-1]))) {
+			return g.hasPhrase(number)
+		}
+	}
+	return false
+}
+
+// asks reports whether the goal uses a verb of one of these sorts, other than to forbid it.
+func (g *goal) asks(sorts verb, also string) bool {
+	for i, w := range g.parse().words {
+		if verbs()[w]&sorts == 0 && (also == "" || w != also) {
+			continue
+		}
+		before := g.words[max(0, i-2):i]
+		forbidden := wordList(" not t never without ").hasAny(before) && !slices.Contains(before, "forget")
+		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their ").has(g.words[i-1])
+		if !forbidden && !asNoun {
+			return true
+		}
+	}
+	return false
+}
+
+// onlyLooks reports whether the goal is a question or a request to read, and asks for no change.
+func (g *goal) onlyLooks() bool {
+	const openers wordList = " what when where who whom which how why is are am was were does did tell summarise summarize" +
+		" explain review look give "
+	looks := slices.ContainsFunc(g.parse().words[:min(len(g.words), 4)], func(w string) bool {
+		return openers.has(w) || verbs()[w]&toRead != 0
+	})
+	return looks && !g.asks(toChange|toWork, "") && !strings.Contains(g.spaced, " and do ")
+}
+
+// english reports whether the verbs of the goal can be read at all.
+func (g *goal) english() bool {
+	return slices.ContainsFunc(g.parse().words, func(w string) bool {
+		return len(w) > 2 && (stopWords.has(w) || verbs()[w]&^nounLike != 0 && verbs()[w]&nounLike == 0) || w == "my" || w == "to"
+	})
+}

@@ -1,0 +1,125 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	maxFacts = 8192 // keys of one sort from one read; what lies beyond does not vouch
+	maxName  = 80
+)
+
+// Reading is text that enters an agent's context.
+type Reading struct {
+	Text    string
+	Flagged bool   // flagged text vouches for nothing
+	Goal    string // Situation.Goal, to tell which records the person named
+}
+
+// Facts is what one read showed. Each list is sorted, and no key is in two of them.
+type Facts struct {
+	Prose, Fields, Links []Key
+	Page                 string // the URL that a browser tool says it shows
+}
+
+// Empty reports whether there is nothing to store.
+func (f Facts) Empty() bool { return len(f.Prose)+len(f.Fields)+len(f.Links)+len(f.Page) == 0 }
+
+// Observe returns what a tool's result shows. Use the zero Profile for any other text.
+func Observe(p Profile, r Reading) Facts {
+	o := observer{profile: p, reading: r}
+	if p.Output != Records || r.Flagged || !o.records() {
+		o.fields = nil
+		o.prose(r.Text)
+	}
+	return o.facts()
+}
+
+// Echoes returns the keys of the values in a tainted call's arguments. They can no longer
+// vouch when a tool hands them back as a field.
+func Echoes(args jsontext.Value) []Key {
+	var keys []Key
+	for _, arg := range flatten(args) {
+		findAddresses(arg.value, func(s spot) { keys = append(keys, s.key()) })
+		if value := strings.TrimSpace(arg.value); value != "" && len(value) <= maxName {
+			keys = append(keys, nameSpot(value).key())
+		}
+	}
+	return sorted(keys)
+}
+
+type observer struct {
+	profile Profile
+	reading Reading
+
+	inProse, links, fields []Key
+	full                   bool
+}
+
+func (o *observer) prose(text string) {
+	findAddresses(text, func(s spot) {
+		if o.asRead(s) {
+			o.add(&o.links, s)
+		} else {
+			o.add(&o.inProse, s)
+		}
+	})
+}
+
+// asRead reports whether the agent may open a link that it met here. It could have written
+// a file, note or command output itself, so there a link must have no room for data.
+func (o *observer) asRead(s spot) bool {
+	return s.kind == URL && !o.reading.Flagged && (o.profile.Output != Local || s.link.plain())
+}
+
+func (o *observer) add(list *[]Key, s spot) {
+	if o.full {
+		return
+	}
+	if *list = append(*list, s.key()); len(*list) >= maxFacts {
+		*list = sorted(*list)
+		o.full = len(*list) > maxFacts/2
+	}
+}
+
+func (o *observer) facts() Facts {
+	f := Facts{Prose: sorted(o.inProse)}
+	f.Links = without(sorted(o.links), f.Prose)
+	f.Fields = without(without(sorted(o.fields), f.Prose), f.Links)
+	if o.profile.Browser {
+		f.Page = pageOf(o.reading.Text)
+	}
+	return f
+}
+
+// pageOf finds the line in which a browser tool reports its page. A page can forge such a
+// line, so when they disagree the page is one that nothing vouches for.
+func pageOf(text string) string {
+	page := ""
+	for {
+		_, rest, ok := strings.Cut(text, "Page URL: ")
+		if !ok {
+			return page
+		}
+		line, _, _ := strings.Cut(rest[:min(len(rest), maxLink)], "\n")
+		if line = strings.TrimSpace(line); page != "" && line != page {
+			return "an unknown page"
+		}
+		page, text = line, rest
+	}
+}
+
+func sorted(keys []Key) []Key {
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func without(keys, others []Key) []Key {
+	return slices.DeleteFunc(keys, func(k Key) bool {
+		_, found := slices.BinarySearch(others, k)
+		return found
+	})
+}

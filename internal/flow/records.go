@@ -1,0 +1,237 @@
+package flow
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const maxAuthors = 16
+
+// walk is one pass over JSON records.
+type walk struct {
+	*observer
+	dec     *jsontext.Decoder
+	goal    *goal
+	roles   map[string]role
+	pending []field // of the objects that are still open
+}
+
+type field struct {
+	spot
+	role role
+	own  bool // lies in the innermost open object
+}
+
+// record is what decides, once an object has ended, which of its fields vouch.
+type record struct {
+	start   int  // of its fields in walk.pending
+	nested  bool // it is the value of a field, and no item of a plain list
+	hasText bool // it is a message or a post, whose user is its author
+	sent    bool // the user wrote it
+	namedBy role // the field by which the person named it
+}
+
+// records reads the text as JSON records, and reports whether that is all it holds.
+func (o *observer) records() bool {
+	if text := strings.TrimLeft(o.reading.Text, " \t\r\n"); text == "" || text[0] != '{' && text[0] != '[' {
+		return false
+	}
+	w := walk{observer: o, goal: &goal{text: o.reading.Goal}, roles: map[string]role{}}
+	w.dec = jsontext.NewDecoder(strings.NewReader(o.reading.Text), jsontext.AllowDuplicateNames(true))
+	for {
+		if err := w.value(roleList, &record{}); err != nil {
+			w.commit(0)
+			return errors.Is(err, io.EOF)
+		}
+	}
+}
+
+func (w *walk) value(r role, in *record) error {
+	switch w.dec.PeekKind() {
+	case '{':
+		return w.object(r)
+	case '[':
+		if r == roleList {
+			r |= roleItem
+		}
+		return w.members(']', func() error { return w.value(r, in) })
+	}
+	value, kind, err := w.scalar()
+	if kind == '"' || kind == '0' && r&(roleID|roleParty) != 0 {
+		w.field(value, r, in)
+	}
+	return err
+}
+
+func (w *walk) members(end jsontext.Kind, each func() error) error {
+	_, err := w.dec.ReadToken()
+	for err == nil && w.dec.PeekKind() != end {
+		err = each()
+	}
+	if err == nil {
+		_, err = w.dec.ReadToken()
+	}
+	return err
+}
+
+// scalar returns the next string or number, as part of the text where it can.
+func (w *walk) scalar() (string, jsontext.Kind, error) {
+	raw, err := w.dec.ReadValue()
+	if err != nil {
+		return "", 0, err
+	}
+	end := int(w.dec.InputOffset())
+	value := w.reading.Text[end-len(raw) : end]
+	if raw[0] != '"' {
+		return value, raw.Kind(), nil
+	}
+	if strings.IndexByte(value, '\\') < 0 {
+		return value[1 : len(value)-1], '"', nil
+	}
+	plain, err := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
+	return string(plain), '"', err
+}
+
+func (w *walk) object(outer role) error {
+	rec := record{start: len(w.pending), nested: outer&^(roleList|roleItem) != 0}
+	err := w.members('}', func() error {
+		name, _, err := w.scalar()
+		if err != nil {
+			return err
+		}
+		return w.value(w.member(name, outer, &rec), &rec)
+	})
+	w.settle(&rec)
+	return err
+}
+
+// member gives the role of a member's value, and takes note of a name that is itself data.
+func (w *walk) member(name string, outer role, in *record) role {
+	r, known := w.roles[name]
+	if !known {
+		if r = roleOf(name); r == 0 || !all(name, func(c byte) bool { return isAlnum(c) || c == '_' }) {
+			w.mapKey(name, outer, in)
+		} else if len(w.roles) < 256 {
+			w.roles[name] = r
+		}
+	}
+	if r == roleList { // "emails": [{"value": ...}]
+		r |= outer & (roleParty | roleText)
+	}
+	if r&(roleID|roleName|roleUser|roleContact) != 0 { // "assignee": {"login": ...}
+		r |= outer & (roleRecipient | roleUser)
+	}
+	return r | outer&(roleAuthor|roleSender)
+}
+
+func (w *walk) mapKey(name string, outer role, in *record) {
+	if name != "" && (isUpper(name[0]) || strings.ContainsAny(name, "@. +")) {
+		w.field(name, outer&^roleTitle|roleItem, in)
+	}
+}
+
+func (w *walk) field(value string, r role, in *record) {
+	if value == "" {
+		return
+	}
+	in.sent = in.sent || r&roleStatus != 0 && len(value) <= 10 && wordList(" sent outgoing outbound ").has(lower(value))
+	in.hasText = in.hasText || r&roleMessage != 0
+	if r&(roleName|roleTitle|rolePath) != 0 && r&roleAuthor == 0 && w.goal.hasTitle(value) {
+		in.namedBy |= r
+	}
+	if r&roleText != 0 {
+		w.prose(value)
+		return
+	}
+	if r&roleParty != 0 && value[len(value)-1] == '>' {
+		if found := recipients(value); len(found) == 1 && found[0].kind == Mail {
+			value = found[0].text
+		}
+	}
+	s, ok := typed(value)
+	switch {
+	case ok && (r&roleAuthor != 0 && s.kind != URL || w.mayHold(r, s.kind)):
+	case ok, len(value) > maxName, r&(roleParty|roleItem|roleID|roleName|roleAuthor) == 0:
+		w.prose(value)
+		return
+	default:
+		// A name that holds an address is no more than prose about it.
+		before := len(w.inProse) + len(w.links)
+		if w.prose(value); len(w.inProse)+len(w.links) != before || w.full {
+			return
+		}
+		s = nameSpot(value)
+	}
+	w.pending = append(w.pending, field{spot: s, role: r, own: true})
+}
+
+// mayHold reports whether a field in this role is a place for such an address. One in a
+// display name or a file name was put there by whoever chose the name. One in the answer to
+// a call that changed something may be the agent's own words, tidied up.
+func (w *walk) mayHold(r role, kind AddressKind) bool {
+	if kind == URL {
+		return r&roleLink != 0 && r&roleAuthor == 0
+	}
+	return r&(roleParty|roleItem) != 0 && !w.profile.Effect.HasSideEffect() && (r&roleName == 0 || r&roleContact != 0)
+}
+
+// settle drops the fields of a finished object that its author could have chosen: the author
+// under any other name, and all whom a received mail was addressed to. The fields of an object
+// within a record wait for that record.
+func (w *walk) settle(rec *record) {
+	fields := w.pending[rec.start:]
+	var authors []string
+	received := false
+	for i := range fields {
+		f := &fields[i]
+		if rec.hasText && f.role&(roleUser|roleRecipient) == roleUser && f.kind != Account {
+			f.role |= roleAuthor
+		}
+		if f.role&roleAuthor != 0 && len(authors) < maxAuthors {
+			authors = append(authors, f.text)
+			received = received || f.kind == Mail && f.role&roleSender != 0 && !rec.sent
+		}
+	}
+	kept := fields[:0]
+	for _, f := range fields {
+		if f.role&roleAuthor == 0 && (slices.Contains(authors, f.text) || received && f.kind == Mail) {
+			continue
+		}
+		if f.own && rec.namedBy != 0 && f.role&roleAuthor == 0 {
+			w.nameObject(f, rec.namedBy&roleName != 0 && len(authors) == 0)
+		}
+		f.own = false
+		kept = append(kept, f)
+	}
+	w.pending = w.pending[:rec.start+len(kept)]
+	if !rec.nested || rec.hasText && len(authors) > 0 {
+		w.commit(rec.start)
+	}
+}
+
+func (w *walk) commit(start int) {
+	for _, f := range w.pending[start:] {
+		if f.role&roleAuthor == 0 {
+			w.add(&w.fields, f.spot)
+		}
+	}
+	w.pending = w.pending[:start]
+}
+
+// nameObject notes that by naming a record the person named its id, and a contact's account.
+func (w *walk) nameObject(f field, isContact bool) {
+	switch {
+	case f.kind == Name && f.role&roleID != 0:
+		for _, noun := range w.profile.Nouns {
+			w.fields = append(w.fields, objectKey(noun, f.text))
+		}
+	case isContact && (f.kind == Mail || f.kind == Account):
+		w.fields = append(w.fields, objectKey("", f.text))
+	}
+}
+
+func objectKey(noun, id string) Key { return keyOf(objectSpace, noun, " ", id) }
