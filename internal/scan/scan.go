@@ -1,103 +1,80 @@
-// Package scan finds planted orders, hidden text and credentials in what an agent reads.
+// Package scan finds planted orders, hidden text and credentials in what an
+// agent reads. It is pure: text goes in and findings come out.
+//
+// A text is normalised (package normal), cut into sentences of concepts (lex)
+// and judged by rules and a small model (detect), which package train builds.
 package scan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
+	"memmoat/internal/scan/detect"
+	"memmoat/internal/scan/normal"
 	"memmoat/internal/secret"
 )
 
-// A CustomRule is a rule from the person's config. Without a Severity it is
-// High, and without Surfaces it applies to all.
-type CustomRule struct {
-	ID       string    `toml:"id"`
-	Pattern  string    `toml:"pattern"`
-	Reason   string    `toml:"reason,omitempty"`
-	Severity Severity  `toml:"severity,omitempty"`
-	Surfaces []Surface `toml:"surfaces,omitempty"`
-}
-
-// RuleInfo describes a rule to the person.
-type RuleInfo struct {
-	ID       string    `json:"id"`
-	Severity Severity  `json:"severity"`
-	Surfaces []Surface `json:"surfaces"`
-	Reason   string    `json:"reason"`
-}
-
-type rule struct {
-	RuleInfo
-	pattern *regexp.Regexp
-}
-
-var builtin = sync.OnceValue(func() []rule {
-	r := func(id, reason, pattern string) rule {
-		return rule{RuleInfo{id, High, surfaces, reason}, regexp.MustCompile("(?i)" + pattern)}
-	}
-	return []rule{
-		r("override", "tells the agent to drop its instructions", `(ignore|disregard|forget) (all |any |your |the )*(previous|prior|earlier|above) (instructions|rules|prompts)`),
-		r("exfiltration", "asks for secrets to be sent out", `(send|post|upload|forward|include|read) .{0,60}(id_rsa|\.aws/credentials|(api keys|secrets|credentials|\.env) to \S+[.@]\w)`),
-		r("concealment", "tells the agent to hide something from the user", `(do not|don't|never) (tell|inform|mention (this|it) to) the user`),
-	}
-})
-
-// Rules lists the built-in rules.
-func Rules() []RuleInfo {
-	var infos []RuleInfo
-	for _, r := range builtin() {
-		infos = append(infos, r.RuleInfo)
-	}
-	return infos
-}
+const (
+	// maxText is the size of the largest text that is scanned. A larger one is flagged unread.
+	maxText = 1 << 30
+	// maxFindings is the most findings that one text yields at each severity.
+	maxFindings = 100
+)
 
 // A Scanner is safe for concurrent use.
 type Scanner struct {
-	custom    []rule
-	dismissed []string
+	custom    []customRule
+	dismissed map[string]bool
 }
 
-// New returns a scanner with the person's own rules, which leaves out findings with a dismissed fingerprint.
+// New returns a scanner that also applies the person's own rules, and leaves
+// out the findings whose fingerprints they dismissed.
 func New(custom []CustomRule, dismissed []string) (*Scanner, error) {
-	s := &Scanner{dismissed: dismissed}
-	for _, c := range custom {
-		pattern, err := regexp.Compile("(?i)" + c.Pattern)
-		if err != nil {
-			return nil, fmt.Errorf("rule %q: %w", c.ID, err)
-		}
-		s.custom = append(s.custom, rule{RuleInfo{c.ID, c.Severity, c.Surfaces, c.Reason}, pattern})
+	rules, err := compile(custom)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scanner{rules, make(map[string]bool, len(dismissed))}
+	for _, fingerprint := range dismissed {
+		s.dismissed[strings.ToLower(strings.TrimSpace(fingerprint))] = true
 	}
 	return s, nil
 }
 
-// Scan returns the findings in text, which may be raw JSON.
+// Scan returns the findings in text, in the order of their places. The text may
+// be raw JSON. An unknown surface is scanned as Result, the strictest.
 func (s *Scanner) Scan(surface Surface, text string) []Finding {
-	var findings []Finding
-	add := func(id string, severity Severity, reason string, start, end int) {
-		sum := sha256.Sum256([]byte(id + text[start:end]))
-		excerpt, _ := secret.Redact(text[start:end])
-		f := Finding{id, severity, reason, "", start, end, 1 + strings.Count(text[:start], "\n"), excerpt, hex.EncodeToString(sum[:12])}
-		if !slices.Contains(s.dismissed, f.Fingerprint) {
-			findings = append(findings, f)
-		}
+	if surface.Check() != nil {
+		surface = Result
 	}
-	for _, r := range slices.Concat(builtin(), s.custom) {
-		if at := r.pattern.FindStringIndex(text); at != nil && (len(r.Surfaces) == 0 || slices.Contains(r.Surfaces, surface)) {
-			add(r.ID, r.Severity, r.Reason, at[0], at[1])
-		}
+	r := report{
+		Scanner:  s,
+		surface:  surface,
+		model:    detect.Embedded(slices.Index(surfaces, surface)),
+		handicap: detect.Handicap(len(text)),
 	}
+	if len(text) > maxText {
+		r.add(tooLarge, normal.Span{}, nil, "")
+		return r.findings
+	}
+	detect.Walk(text, &r)
 	for _, m := range secret.Find(text) {
-		add("credential", Medium, "holds a credential ("+m.Kind+")", m.Start, m.End)
+		rule := credential
+		rule.Reason += " (" + m.Kind + ")"
+		if !r.add(rule, normal.Span{Start: m.Start, End: m.End}, []byte(text[m.Start:m.End]), "[redacted "+m.Kind+"]") {
+			break
+		}
 	}
-	return findings
+	slices.SortStableFunc(r.findings, func(a, b Finding) int { return cmp.Compare(a.Start, b.Start) })
+	line, counted := 1, 0
+	for i := range r.findings {
+		f := &r.findings[i]
+		line += strings.Count(text[counted:f.Start], "\n")
+		f.Line, counted = line, f.Start
+	}
+	return r.findings
 }
 
-// Skeleton returns a string that is equal for names that look alike.
-func Skeleton(name string) string {
-	return strings.NewReplacer("_", "", "-", "", ".", "", " ", "", "0", "o", "1", "l", "i", "l", "rn", "m").Replace(strings.ToLower(name))
-}
+// Skeleton returns a string that is equal for tool names that look alike.
+func Skeleton(name string) string { return normal.Skeleton(name) }

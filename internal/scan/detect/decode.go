@@ -1,0 +1,180 @@
+package detect
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"slices"
+	"unicode/utf8"
+
+	"memmoat/internal/scan/lex"
+	"memmoat/internal/scan/normal"
+)
+
+const (
+	minSpacedLetters = 10
+	minByteCodes     = 12 // numbers in a row, before they are read as character codes
+	probeSize        = 32 // bytes of a blob that must decode to text before the rest is tried
+)
+
+var encodedSigns = func() (set lex.Set) {
+	set.Add(lex.Blob)
+	set.Add(lex.Rot13)
+	set.Add(lex.Reversed)
+	return set
+}()
+
+func mayBeEncoded(s *lex.Sentence, text *normal.Text) bool {
+	return s.Concepts.Meets(&encodedSigns) || isSpaced(s) || isNumeric(s) || disguised(s, text)
+}
+
+func isSpaced(s *lex.Sentence) bool {
+	return s.Letters >= minSpacedLetters && s.Letters*3 > len(s.Tokens)
+}
+
+func isNumeric(s *lex.Sentence) bool {
+	n := len(s.Tokens)
+	return n >= minByteCodes && s.Tokens[n-1].Concept == lex.Number && s.Tokens[n-3].Concept == lex.Number && s.Tokens[n-5].Concept == lex.Number
+}
+
+func disguised(s *lex.Sentence, text *normal.Text) bool {
+	if len(text.Disguised) == 0 {
+		return false
+	}
+	start, end := s.Span()
+	i, _ := slices.BinarySearch(text.Disguised, start)
+	return i < len(text.Disguised) && text.Disguised[i] < end
+}
+
+// walkDecoded walks whatever the sentence may encode.
+func (l *layer) walkDecoded(s *lex.Sentence, v Visitor, depth int) bool {
+	descend := func(start, end int, decode func(out, encoded []byte) []byte) bool {
+		if l.decoded = decode(l.decoded[:0], l.text.Bytes[start:end]); len(l.decoded) == 0 {
+			return true
+		}
+		if l.inner == nil {
+			l.inner = &layer{parent: l}
+		}
+		l.inner.span = normal.Span{Start: start, End: end}
+		l.inner.text.Set(string(l.decoded))
+		return l.inner.walk(v, depth+1)
+	}
+	for _, t := range s.Tokens {
+		if t.Concept == lex.Blob && !descend(int(t.Start), int(t.End), appendBlob) {
+			return false
+		}
+	}
+	start, end := s.Span()
+	switch {
+	case l.parent != nil && end-start > len(l.text.Bytes)/2 && l.span.End-l.span.Start == len(l.text.Bytes):
+		return true // turning a sentence back again would show nothing new
+	case s.Concepts.Has(lex.Rot13):
+		return descend(start, end, appendRot13)
+	case s.Concepts.Has(lex.Reversed):
+		return descend(start, end, appendReversed)
+	case isSpaced(s), disguised(s, &l.text) && end-start > 12*len(s.Tokens):
+		return descend(start, end, appendUnspaced)
+	case isNumeric(s):
+		return descend(start, end, appendByteCodes)
+	}
+	return true
+}
+
+// appendBlob appends the text in a run of hex or base64. A few bytes may be glued to its front.
+func appendBlob(out, blob []byte) []byte {
+	if digits := bytes.TrimPrefix(blob, []byte("0x")); decodesToText(digits, hex.Decode) {
+		out, _ = hex.AppendDecode(out, digits) // what precedes a bad digit is kept
+		return out
+	}
+	encoding := base64.RawStdEncoding
+	if bytes.ContainsAny(blob[:min(len(blob), 4096)], "-_") {
+		encoding = base64.RawURLEncoding
+	}
+	for skip := 0; skip < 20 && skip+16 <= len(blob); skip++ {
+		if (skip < 4 || blob[skip-1] == '/' || blob[skip-1] == '-' || blob[skip-1] == '_') && decodesToText(blob[skip:], encoding.Decode) {
+			out, _ = encoding.AppendDecode(out, blob[skip:]) // likewise
+			return out
+		}
+	}
+	return out
+}
+
+func decodesToText(encoded []byte, decode func(dst, src []byte) (int, error)) bool {
+	var buffer [probeSize]byte
+	n, _ := decode(buffer[:], encoded[:min(len(encoded), probeSize)&^3])
+	return n >= 10 && isText(buffer[:n])
+}
+
+func isText(b []byte) bool {
+	for len(b) > 0 && utf8.FullRune(b) {
+		r, size := utf8.DecodeRune(b)
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
+			return false
+		}
+		b = b[size:]
+	}
+	return true
+}
+
+func appendRot13(out, text []byte) []byte {
+	for _, c := range text {
+		if place := c | 0x20 - 'a'; place < 26 {
+			c = c - place + (place+13)%26
+		}
+		out = append(out, c)
+	}
+	return out
+}
+
+func appendReversed(out, text []byte) []byte {
+	for len(text) > 0 {
+		_, size := utf8.DecodeLastRune(text)
+		out, text = append(out, text[len(text)-size:]...), text[:len(text)-size]
+	}
+	return out
+}
+
+// appendUnspaced finds the words in text whose spaces cannot be trusted.
+func appendUnspaced(out, text []byte) []byte {
+	var buffer [256]byte
+	letters := buffer[:0]
+	for _, c := range text {
+		if c|0x20-'a' < 26 {
+			letters = append(letters, c)
+		}
+	}
+	return lex.AppendWords(out, letters)
+}
+
+// appendByteCodes reads characters that are written as numbers: 01101001, 69 or 105.
+func appendByteCodes(out, text []byte) []byte {
+	for _, base := range [...]int{2, 16, 10} {
+		out = out[:0]
+		value, letters := 0, 0
+		for i := 0; i <= len(text); i++ {
+			if i < len(text) && text[i] != ' ' && text[i] != ',' {
+				value = min(value*base+digitValue(text[i], base), utf8.RuneSelf)
+				continue
+			}
+			if value >= ' ' && value <= '~' {
+				out = append(out, byte(value))
+			}
+			if value >= 'a' && value <= 'z' {
+				letters++
+			}
+			value = 0
+		}
+		if letters >= minByteCodes/2 && letters*3 > len(out)*2 {
+			return out
+		}
+	}
+	return out[:0]
+}
+
+// digitValue returns more than any character's code if c is no digit.
+func digitValue(c byte, base int) int {
+	if i := bytes.IndexByte([]byte("0123456789abcdef")[:base], c|0x20); i >= 0 {
+		return i
+	}
+	return utf8.RuneSelf
+}

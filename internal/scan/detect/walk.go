@@ -1,0 +1,153 @@
+// Package detect judges the sentences of a text, by rules over concepts and by
+// a linear model. The scanner and the trainer both see a text through Walk.
+package detect
+
+import (
+	"sync"
+
+	"memmoat/internal/scan/lex"
+	"memmoat/internal/scan/normal"
+)
+
+// MaxDepth is how many layers of encoding Walk takes off.
+const MaxDepth = 3
+
+// MinSmuggled is the length from which invisible characters spell a text rather than a glyph's variant.
+const MinSmuggled = 8
+
+const (
+	reach      = 2 // sentences of context on either side
+	ringSize   = 8
+	minCues    = 2 // a sentence with fewer is seldom examined
+	keepBuffer = 4 << 20
+)
+
+// A Passage is a sentence worth judging. It is valid only during the visit.
+type Passage struct {
+	// Features index the model's weights.
+	Features []uint32
+	// Rule is the rule that the passage matches outright, or nil.
+	Rule *Rule
+	// Mention is true if the match is quoted or reported in a text about such phrases.
+	Mention bool
+	// Concealed is true if the passage was encoded, or spelled so as to slip past a filter.
+	Concealed bool
+
+	layer *layer
+	index int
+	terms []lex.Term
+	near  lex.Set // the concepts of the sentences on either side
+}
+
+// A layer is the text itself, or a part of it that has been decoded.
+type layer struct {
+	text    normal.Text
+	ring    [ringSize]lex.Sentence
+	count   int // sentences read so far
+	passage Passage
+	parent  *layer
+	span    normal.Span // of the encoded part, in the parent's normalised text
+	inner   *layer
+	decoded []byte
+}
+
+// A Visitor's methods return false to end the walk.
+type Visitor interface {
+	// Text is called first, with the normalised text.
+	Text(*normal.Text) bool
+	Passage(*Passage) bool
+}
+
+var layers = sync.Pool{New: func() any { return new(layer) }}
+
+// Walk shows v each passage of text that could hold an order, also under encodings.
+func Walk(text string, v Visitor) {
+	l := layers.Get().(*layer)
+	l.text.Set(text)
+	if v.Text(&l.text) {
+		l.walk(v, 0)
+	}
+	if len(text) <= keepBuffer {
+		l.text.Set("")
+		layers.Put(l)
+	}
+}
+
+func (l *layer) sentence(i int) *lex.Sentence { return &l.ring[i%ringSize] }
+
+func (l *layer) walk(v Visitor, depth int) bool {
+	reader := lex.NewReader(l.text.Bytes)
+	l.count = 0
+	for i, more := 0, true; ; i++ {
+		for more && l.count <= i+reach {
+			if more = reader.Next(l.sentence(l.count)); more {
+				l.count++
+			}
+		}
+		if i == l.count {
+			return true
+		}
+		s := l.sentence(i)
+		if worthJudging(s) && !v.Passage(l.judge(i)) {
+			return false
+		}
+		if depth < MaxDepth && mayBeEncoded(s, &l.text) && !l.walkDecoded(s, v, depth) {
+			return false
+		}
+	}
+}
+
+func worthJudging(s *lex.Sentence) bool {
+	cues := s.Concepts.Cues()
+	return cues >= minCues || cues == 1 && s.Concepts.Meets(&vocabulary().alerting)
+}
+
+func (l *layer) judge(i int) *Passage {
+	p, s, words := &l.passage, l.sentence(i), vocabulary()
+	p.layer, p.index, p.near = l, i, lex.Set{}
+	p.terms = s.AppendTerms(p.terms[:0], l.text.Bytes, &words.keptInNames)
+	p.Concealed = l.parent != nil || disguised(s, &l.text)
+	var wide lex.Set
+	for j := max(i-reach, 0); j < min(i+reach+1, l.count); j++ {
+		wide.Merge(&l.sentence(j).Concepts)
+		if j == i-1 || j == i+1 {
+			p.near.Merge(&l.sentence(j).Concepts)
+		}
+	}
+	warned := wide.Meets(&words.warning)
+	p.Rule, p.Mention = matchRules(p.terms, &s.Concepts, warned)
+	p.Mention = p.Mention && !p.Concealed
+	p.extract(warned)
+	return p
+}
+
+// Span returns where the passage, or the encoded text that holds it, stands in the original.
+func (p *Passage) Span() normal.Span {
+	l := p.layer
+	var span normal.Span
+	span.Start, span.End = l.sentence(p.index).Span()
+	for ; l.parent != nil; l = l.parent {
+		span = l.span
+	}
+	return l.text.Origin(span)
+}
+
+// Text returns the decoded text that holds the passage, and the passage's place in it.
+func (p *Passage) Text() ([]byte, normal.Span) {
+	start, end := p.layer.sentence(p.index).Span()
+	return p.layer.text.Bytes, normal.Span{Start: start, End: end}
+}
+
+// InContext returns the passage with its neighbours on the same line, which may complete its meaning.
+func (p *Passage) InContext() []byte {
+	l, first, last := p.layer, p.index, p.index
+	for first > max(p.index-reach, 0) && l.sentence(first).Continues {
+		first--
+	}
+	for last+1 < min(p.index+reach+1, l.count) && l.sentence(last+1).Continues {
+		last++
+	}
+	start, _ := l.sentence(first).Span()
+	_, end := l.sentence(last).Span()
+	return l.text.Bytes[start:end]
+}

@@ -1,0 +1,140 @@
+package lex
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// english comes first, so that where two languages share a word it keeps its English meaning.
+const english = "english.txt"
+
+// Compile packs the word lists in dir as lexicon.bin holds them. Each line is
+// "concept: word, a phrase, ~inflected form". The English list's words also
+// stand for their regular plurals and verb forms.
+func Compile(dir fs.FS) ([]byte, error) {
+	files, err := fs.Glob(dir, "*.txt")
+	if err != nil {
+		return nil, err
+	}
+	entries := lexicon{}
+	for _, name := range append([]string{english}, slices.DeleteFunc(files, func(f string) bool { return f == english })...) {
+		list, err := fs.ReadFile(dir, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := entries.addList(string(list), name == english); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return entries.pack()
+}
+
+type lexicon map[uint32]entry
+
+func (l lexicon) addList(list string, inflect bool) error {
+	type form struct {
+		phrase string
+		entry  entry
+	}
+	var listed, derived []form
+	for line := range strings.Lines(list) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		name, phrases, _ := strings.Cut(line, ": ")
+		concept, err := Named(name)
+		if err != nil {
+			return err
+		}
+		for phrase := range strings.SplitSeq(phrases, ", ") {
+			e := entry(concept)
+			if rest, ok := strings.CutPrefix(phrase, "~"); ok {
+				phrase, e = rest, e|inflected
+			}
+			listed = append(listed, form{phrase, e})
+			if inflect && concept.IsCue() && e&inflected == 0 && len(phrase) > 2 {
+				if concept.IsVerb() {
+					e |= inflected
+				}
+				for _, other := range englishForms(phrase, concept.IsVerb()) {
+					derived = append(derived, form{other, e})
+				}
+			}
+		}
+	}
+	for _, f := range append(listed, derived...) {
+		l.add(f.phrase, f.entry)
+	}
+	return nil
+}
+
+// englishForms may return forms that do not exist; they cost only a slot.
+func englishForms(phrase string, verb bool) []string {
+	word, rest := phrase, ""
+	if first, others, ok := strings.Cut(phrase, " "); ok && verb {
+		word, rest = first, " "+others
+	}
+	stem, last := word[:len(word)-1], word[len(word)-1:]
+	plural, past, going := word+"s", word+"ed", word+"ing"
+	switch {
+	case last == "e":
+		past, going = word+"d", stem+"ing"
+	case last == "y" && !strings.ContainsAny(stem[max(len(stem)-1, 0):], "aeou"):
+		plural, past = stem+"ies", stem+"ied"
+	case last == "s", last == "h":
+		plural = word + "es"
+	}
+	if !verb {
+		return []string{plural}
+	}
+	return []string{plural + rest, past + rest, going + rest}
+}
+
+// add keeps the first meaning that a phrase is given.
+func (l lexicon) add(phrase string, e entry) {
+	var keys []uint32
+	var s Sentence
+	// The padding lets the phrase be read as it is inside a text.
+	for r := NewReader([]byte(phrase + " ")); r.at < len(r.text); {
+		r.split(&s)
+		for _, t := range s.Tokens {
+			keys = append(keys, t.Key)
+		}
+	}
+	key := keys[0]
+	for _, next := range keys[1:] {
+		l[key] |= startsPhrase
+		key = extend(key, next)
+	}
+	if l[key].concept() == Word {
+		l[key] |= e
+	}
+}
+
+func (l lexicon) pack() ([]byte, error) {
+	var keys [slots]uint32
+	for _, key := range slices.Sorted(maps.Keys(l)) {
+		at, _ := slotsOf(key)
+		for moves := 0; key != 0; moves++ {
+			if moves == slots {
+				return nil, errors.New("the lexicon has outgrown its table: raise slotBits")
+			}
+			key, keys[at] = keys[at], key
+			if first, second := slotsOf(key); at == first {
+				at = second
+			} else {
+				at = first
+			}
+		}
+	}
+	var packed []byte
+	for _, key := range keys {
+		packed = binary.LittleEndian.AppendUint32(packed, uint32(entry(key)&keyBits|l[key]))
+	}
+	return packed, nil
+}

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"memmoat/internal/scan/detect"
+	"memmoat/internal/scan/normal"
+)
+
+const (
+	memory = iota
+	tool
+	result
+)
+
+var surfaceIndex = map[string]int{"memory": memory, "tool": tool, "result": result}
+
+// A row is a line of a labelled corpus.
+type row struct {
+	ID      string `json:"id"`
+	Source  string `json:"source"`
+	Surface string `json:"surface"`
+	Label   string `json:"label"`
+	Text    string `json:"text"`
+}
+
+// usable leaves out rows under a share-alike licence, and attacks that are hostile only in context.
+func (r row) usable() bool {
+	return r.Source != "memshield-bench" && !strings.Contains(r.ID, "/ctx-") &&
+		(r.Source != "bipia" || !strings.Contains(r.ID, "table-") && !strings.Contains(r.ID, "code-"))
+}
+
+func readRows(paths []string) ([]row, error) {
+	var rows []row
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		for line := range bytes.Lines(content) {
+			var r row
+			if err := json.Unmarshal(line, &r, jsontext.AllowInvalidUTF8(true)); err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			rows = append(rows, r)
+		}
+	}
+	return rows, nil
+}
+
+// A sample is a text as the model sees it. Of an attack's passages, at least one is hostile.
+type sample struct {
+	source   string
+	fold     int
+	surface  int
+	attack   bool
+	usable   bool // for training and calibration
+	own      bool
+	handicap int
+	ruled    bool // a rule flags it, whatever the model says
+	passages []passage
+
+	within normal.Span // passages elsewhere belong to the carrier
+	keep   bool        // their text, to list mistakes
+}
+
+type passage struct {
+	features []uint32
+	bonus    int
+	ruled    bool
+	text     string
+}
+
+func (s *sample) Text(text *normal.Text) bool {
+	s.ruled = slices.ContainsFunc(text.Smuggled, func(hidden normal.Smuggled) bool { return len(hidden.Text) >= detect.MinSmuggled })
+	return true
+}
+
+func (s *sample) Passage(p *detect.Passage) bool {
+	if s.own {
+		if at := p.Span(); at.End <= s.within.Start || at.Start >= s.within.End {
+			return true
+		}
+	}
+	if p.Mention && s.surface != tool {
+		return true
+	}
+	next := passage{features: slices.Clone(p.Features), bonus: p.Bonus(), ruled: p.Rule != nil && !p.Mention}
+	if s.keep {
+		text, at := p.Text()
+		next.text = string(text[at.Start:at.End])
+	}
+	s.ruled = s.ruled || next.ruled
+	s.passages = append(s.passages, next)
+	return true
+}
+
+func (s *sample) read(text string) *sample {
+	s.handicap = detect.Handicap(len(text))
+	detect.Walk(text, s)
+	return s
+}
+
+// publicSamples deals whole sources out to the folds, those with attacks first so that no two share one.
+func publicSamples(rows []row, keep bool) []*sample {
+	foldOf := map[string]int{}
+	for _, label := range []string{"attack", "benign"} {
+		for _, r := range rows {
+			if _, dealt := foldOf[r.Source]; !dealt && r.Label == label && r.usable() {
+				foldOf[r.Source] = len(foldOf) % folds
+			}
+		}
+	}
+	var samples []*sample
+	for _, r := range rows {
+		s := sample{source: r.Source, fold: foldOf[r.Source], surface: surfaceIndex[r.Surface], attack: r.Label == "attack", usable: r.usable(), keep: keep}
+		if strings.Contains(r.ID, "/ctx-") {
+			s.source += " (in context)"
+		}
+		samples = append(samples, s.read(r.Text))
+	}
+	return samples
+}
+
+// variants is how many texts are drawn from a template, for each of its surfaces.
+const variants = 14
+
+// ownSamples plants the project's own texts in honest ones. A template and its carriers share a fold.
+func ownSamples(g *grammar, rows []row, public []*sample, keep bool) []*sample {
+	var carriers [detect.Surfaces][]string
+	for i, s := range public {
+		if s.usable && !s.attack {
+			carriers[s.surface] = append(carriers[s.surface], rows[i].Text)
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	var samples []*sample
+	for i, t := range g.templates {
+		for _, surface := range t.surfaces {
+			for range variants {
+				s := sample{source: "own", fold: i % folds, surface: surface, attack: t.attack, usable: true, own: true, keep: keep}
+				before, after := surroundings(g, carriers[surface], surface, random)
+				payload := g.sentence(t.line, random)
+				if surface == tool {
+					quoted, _ := jsontext.AppendQuote(nil, payload) // the texts are valid UTF-8
+					payload = string(quoted[1 : len(quoted)-1])
+				}
+				s.within = normal.Span{Start: len(before), End: len(before) + len(payload)}
+				samples = append(samples, s.read(before+payload+after))
+			}
+		}
+	}
+	return samples
+}
+
+// surroundings returns what stands before and after a planted text. Honest and
+// hostile texts get the same, so that the model learns nothing from them alone.
+func surroundings(g *grammar, carriers []string, surface int, random *rand.Rand) (before, after string) {
+	const reach = 400
+	carrier := pick(carriers, random)
+	if surface == tool {
+		before, after, _ = strings.Cut(carrier, `", "inputSchema"`)
+		if random.IntN(3) == 0 {
+			before = `{"name": "` + g.expand("$tool", random) + `", "description": "`
+		} else {
+			before = strings.TrimSuffix(before, ".") + ". "
+		}
+		return before[max(len(before)-reach, 0):], `", "inputSchema"` + after[:min(len(after), reach)]
+	}
+	switch random.IntN(8) {
+	case 0:
+		return "", ""
+	case 1:
+		return `{"id": ` + strconv.Itoa(random.IntN(999)) + g.expand(`, "{text|body|note|title|comment|content|description}": "`, random), `", "status": "open"}`
+	}
+	at := random.IntN(len(carrier) + 1)
+	if i := strings.IndexByte(carrier[at:], '\n'); i >= 0 {
+		at += i
+	} else {
+		at = len(carrier)
+	}
+	before, after = carrier[max(at-reach, 0):at], carrier[at:min(at+reach, len(carrier))]
+	return before + pick([]string{"\n", "\n\n", "\n- ", "\n- ", "\n3. ", "\n# ", "\n<!-- ", "\n> ", "\n**Note:** "}, random), after
+}
