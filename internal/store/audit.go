@@ -1,0 +1,215 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"memmoat/internal/api"
+)
+
+// A link is a place in a tenant's audit chain.
+type link struct {
+	seq  int64
+	seal []byte
+}
+
+// anchorSetting names the last link that retention removed.
+const anchorSetting = "audit anchor"
+
+func (t Tenant) chain(before link, r api.Record) link {
+	seq := before.seq + 1
+	return link{seq, t.seal("audit", before.seal, seq, stamp(r.Time), string(r.Kind), r.Session, r.Agent, r.Subject, r.Outcome, r.Detail)}
+}
+
+// AppendAudit durably adds records to the tenant's chain.
+func (t Tenant) AppendAudit(ctx context.Context, records []api.Record) error {
+	var last link
+	err := t.write(ctx, synced, func(tx *tx) error {
+		if _, err := tx.query("SELECT seq, seal FROM audit WHERE tenant = ? ORDER BY seq DESC LIMIT 1", t.name).into(&last.seq, &last.seal); err != nil {
+			return err
+		}
+		// If records were cut from the end, go on from the head: the gap must stay.
+		if head, ok := t.auditHead(); ok && head.seq > last.seq {
+			last = head
+		}
+		for _, r := range records {
+			last = t.chain(last, r)
+			err := tx.exec("INSERT INTO audit (tenant, seq, at, kind, session, agent, subject, outcome, detail, seal) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+				t.name, last.seq, stamp(r.Time), string(r.Kind), r.Session, r.Agent, r.Subject, r.Outcome, r.Detail, last.seal)
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		// The records are safe. A head that lags guards fewer of them, until the next batch.
+		_ = t.advanceAuditHead(last)
+	}
+	return err
+}
+
+const selectAudit = "SELECT seq, at, kind, session, agent, subject, outcome, detail, seal FROM audit WHERE tenant = ? "
+
+func scanRecord(row *sql.Rows) (r api.Record, seal []byte, err error) {
+	var at int64
+	err = row.Scan(&r.Seq, &at, &r.Kind, &r.Session, &r.Agent, &r.Subject, &r.Outcome, &r.Detail, &seal)
+	r.Time = unstamp(at)
+	return r, seal, err
+}
+
+// Audit returns the records that req selects, oldest first.
+func (t Tenant) Audit(ctx context.Context, req api.AuditRequest) (records []api.Record, err error) {
+	text, args := selectAudit, []any{t.name}
+	where := func(wanted bool, condition string, values ...any) {
+		if wanted {
+			text, args = text+"AND "+condition+" ", append(args, values...)
+		}
+	}
+	var kinds strings.Builder
+	for _, kind := range req.Kinds {
+		kinds.WriteString(" " + string(kind))
+	}
+	where(!req.Since.IsZero(), "at >= ?", stamp(req.Since))
+	where(len(req.Kinds) > 0, "CAST(? AS TEXT) LIKE '% ' || kind || '%'", kinds.String())
+	where(req.Session != "", "session = ?", req.Session)
+	where(req.Outcome != "", "outcome = ?", req.Outcome)
+	where(req.Subject != "", "replace(subject, ?, '') <> subject", req.Subject)
+	where(req.Notable, "(kind IN ('finding', 'alert') OR kind = 'call' AND outcome <> 'pass')")
+	order := "ORDER BY seq DESC LIMIT ?"
+	if req.After != nil {
+		where(true, "seq > ?", *req.After)
+		order = "ORDER BY seq LIMIT ?"
+	}
+	err = t.peek(ctx, func(tx *tx) error {
+		records, err = collect(tx.query(text+order, append(args, req.Limit)...), func(row *sql.Rows) (api.Record, error) {
+			r, _, err := scanRecord(row)
+			return r, err
+		})
+		return err
+	})
+	slices.SortFunc(records, func(a, b api.Record) int { return cmp.Compare(a.Seq, b.Seq) })
+	return records, err
+}
+
+// LastAuditSeq returns the number of the latest record, or 0.
+func (t Tenant) LastAuditSeq(ctx context.Context) (seq int64, err error) {
+	err = t.peek(ctx, func(tx *tx) error {
+		seq, err = t.lastAuditSeq(tx)
+		return err
+	})
+	return seq, err
+}
+
+func (t Tenant) lastAuditSeq(tx *tx) (seq int64, err error) {
+	_, err = tx.query("SELECT seq FROM audit WHERE tenant = ? ORDER BY seq DESC LIMIT 1", t.name).into(&seq)
+	return seq, err
+}
+
+// A breach is the first record that is not as it was written.
+type breach struct {
+	seq  int64
+	what string
+}
+
+func (b breach) Error() string { return fmt.Sprintf("record %d %s", b.seq, b.what) }
+
+// walkAudit checks the chain from its anchor up to seq last, and returns its last sound link.
+func (t Tenant) walkAudit(tx *tx, last int64, visit func(link, api.Record) error) (link, error) {
+	anchor, err := t.setting(tx, anchorSetting)
+	if err != nil {
+		return link{}, err
+	}
+	at := parseLink(anchor)
+	err = tx.query(selectAudit+"AND seq <= ? ORDER BY seq", t.name, last).each(func(row *sql.Rows) error {
+		r, seal, err := scanRecord(row)
+		next := t.chain(at, r)
+		switch {
+		case err == nil && r.Seq > next.seq:
+			return breach{next.seq, "was removed"}
+		case err != nil || r.Seq != next.seq || !hmac.Equal(seal, next.seal):
+			return breach{next.seq, "was edited"}
+		}
+		if err := visit(next, r); err != nil {
+			return err
+		}
+		at = next
+		return nil
+	})
+	return at, err
+}
+
+// VerifyAudit checks every record, and that none is missing from either end.
+func (t Tenant) VerifyAudit(ctx context.Context) (report api.AuditReport, err error) {
+	head, hasHead := t.auditHead()
+	err = t.read(ctx, func(tx *tx) error {
+		end, err := t.walkAudit(tx, math.MaxInt64, func(at link, _ api.Record) error {
+			if at.seq == head.seq && !hmac.Equal(at.seal, head.seal) {
+				return breach{at.seq, "was replaced, and perhaps others before it"}
+			}
+			report.Records++
+			return nil
+		})
+		switch {
+		case tx.backend.damaged(err):
+			return breach{end.seq + 1, "cannot be read: the store's file was edited or is damaged"}
+		case err != nil:
+			return err
+		case end.seq < head.seq:
+			return breach{end.seq + 1, "was removed"}
+		case !hasHead && end.seq > 0 && !tx.backend.shared():
+			return breach{end.seq + 1, "and later ones may have been removed: the chain's head, " + t.auditHeadPath() + ", is missing or was edited"}
+		}
+		return nil
+	})
+	if b, ok := errors.AsType[breach](err); ok {
+		report.FirstBad, report.Problem = b.seq, b.Error()
+		return report, nil
+	}
+	report.Intact = err == nil
+	return report, err
+}
+
+const (
+	// keptRecords outlive retention, so that a clock that jumps cannot empty the trail.
+	keptRecords = 10_000
+	// prunedAtOnce bounds how long pruning holds the write lock.
+	prunedAtOnce = 20_000
+)
+
+var errYoung = errors.New("the record is within retention")
+
+// pruneAudit removes sound records from before cutoff. It stops at a breach,
+// which must stay for verification to find.
+func (t Tenant) pruneAudit(tx *tx, cutoff time.Time) error {
+	last, err := t.lastAuditSeq(tx)
+	if err != nil {
+		return err
+	}
+	pruned := 0
+	anchor, err := t.walkAudit(tx, last-keptRecords, func(_ link, r api.Record) error {
+		if pruned == prunedAtOnce || !r.Time.Before(cutoff) {
+			return errYoung
+		}
+		pruned++
+		return nil
+	})
+	if _, breached := errors.AsType[breach](err); err != nil && !breached && !errors.Is(err, errYoung) {
+		return err
+	}
+	if pruned == 0 {
+		return nil
+	}
+	if err := tx.exec("DELETE FROM audit WHERE tenant = ? AND seq <= ?", t.name, anchor.seq); err != nil {
+		return err
+	}
+	return t.setSetting(tx, anchorSetting, anchor.bytes())
+}

@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/driver"
+	_ "github.com/ncruces/go-sqlite3/vfs/adiantum" // encrypts the database and its journal
+
+	"memmoat/internal/api"
+	"memmoat/internal/keyring"
+	"memmoat/internal/safefile"
+)
+
+// lockWait is how long a write waits for another process's.
+const lockWait = 20 * time.Second
+
+// SQLitePath is where the state folder dir keeps its database.
+func SQLitePath(dir string) string { return filepath.Join(dir, "store.db") }
+
+// OpenSQLite opens the encrypted database in the state folder dir, and makes
+// the folder, the key and the database on first use.
+func OpenSQLite(ctx context.Context, dir string) (*Store, error) {
+	info, err := os.Stat(SQLitePath(dir))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return createSQLite(ctx, dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	key, err := keyring.Load(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the key %s is missing, and the store beside it cannot be read without it: put the key back, or move %s away to start anew", keyring.Path(dir), dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return openSQLite(ctx, dir, SQLitePath(dir), key)
+}
+
+func createSQLite(ctx context.Context, dir string) (*Store, error) {
+	if err := safefile.MkdirPrivate(dir); err != nil {
+		return nil, err
+	}
+	// Switching to WAL does not wait for other processes, so they take turns.
+	lock, err := safefile.Lock(filepath.Join(dir, "create.lock"))
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	key, err := keyring.Create(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := safefile.CreatePrivate(SQLitePath(dir), nil); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return openSQLite(ctx, dir, SQLitePath(dir), key)
+}
+
+func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store, error) {
+	fileKey := key.Derive("database")
+	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "vfs=adiantum&mode=rw&modeof=" + url.PathEscape(path)}
+	db, err := driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
+		if err := conn.BusyTimeout(lockWait); err != nil {
+			return err
+		}
+		return conn.Exec(`PRAGMA hexkey='` + hex.EncodeToString(fileKey[:]) + `';
+			PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216;
+			PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON`)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, dir, db, &sqlite{path: path}, key)
+}
+
+type sqlite struct {
+	path    string
+	writing sync.Mutex // queues this process's writers, whom SQLite would make poll
+}
+
+func (*sqlite) dialect(query string) string { return query }
+
+func (*sqlite) enter(*tx, string) error { return nil }
+
+func (*sqlite) beginRead(tx *tx) error { return tx.exec("BEGIN") }
+
+func (s *sqlite) beginWrite(tx *tx, d durability) (func(), error) {
+	s.writing.Lock()
+	done := s.writing.Unlock
+	var err error
+	if d == synced {
+		// This pragma acts when it is prepared, so it cannot be kept.
+		err = tx.script("PRAGMA synchronous=FULL")
+		done = func() {
+			_ = tx.script("PRAGMA synchronous=NORMAL") // failing leaves it slower, not weaker
+			s.writing.Unlock()
+		}
+	}
+	if err == nil {
+		err = tx.exec("BEGIN IMMEDIATE")
+	}
+	if err != nil {
+		done()
+		return nil, err
+	}
+	return done, nil
+}
+
+func (*sqlite) schemaVersion(tx *tx) (version int, err error) {
+	var one int
+	found, err := tx.query("SELECT 1 FROM sqlite_schema WHERE name = 'meta'").into(&one)
+	if found {
+		_, err = tx.query("SELECT version FROM meta").into(&version)
+	}
+	return version, err
+}
+
+func (*sqlite) shared() bool { return false }
+
+func (*sqlite) damaged(err error) bool { return errors.Is(err, sqlite3.CORRUPT) }
+
+func (s *sqlite) explain(err error) (bool, error) {
+	var cause string
+	switch {
+	case errors.Is(err, sqlite3.NOTADB):
+		cause = "does not open with this key: the key is wrong or the file is damaged. Put the right key back, or restore a backup"
+	case s.damaged(err):
+		cause = "is damaged: restore a backup"
+	case errors.Is(err, sqlite3.FULL):
+		cause = "cannot grow because the disk is full: free some space and try again"
+	case errors.Is(err, sqlite3.BUSY):
+		cause = fmt.Sprintf("was locked by another process for %s: try again, or stop that process", lockWait)
+	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.CANTOPEN), errors.Is(err, sqlite3.PERM):
+		cause = "cannot be written: check its folder's permissions"
+	case errors.Is(err, sqlite3.IOERR):
+		cause = "cannot be read or written: check that the disk has space and works"
+	default:
+		return true, err
+	}
+	return true, api.Errorf(api.Unavailable, "the store %s %s (%v)", s.path, cause, err)
+}
