@@ -1,0 +1,56 @@
+// Package core assembles memmoat: it opens the store, puts the firewall and the
+// services on it, and hands out connections to adapters.
+package core
+
+import (
+	"context"
+	"errors"
+
+	"memmoat/internal/api"
+	"memmoat/internal/config"
+	"memmoat/internal/firewall"
+	"memmoat/internal/store"
+)
+
+// A Core is memmoat running in this process.
+type Core struct {
+	Config   *config.Config
+	Store    *store.Store
+	Firewall *firewall.Firewall
+
+	router  *api.Router
+	closers []func() error
+}
+
+// Open opens the state that cfg describes, making it on first use.
+func Open(ctx context.Context, cfg *config.Config) (*Core, error) {
+	db, err := openStore(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	wall, err := firewall.New(cfg, db)
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	c := &Core{Config: cfg, Store: db, Firewall: wall, router: api.NewRouter()}
+	c.closers = []func() error{db.Close, wall.Close}
+	wall.Register(c.router)
+	for _, add := range []func() error{c.addMemory, c.addFiles, c.addModels, c.addTeam} {
+		if err := add(); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+	}
+	return c, nil
+}
+
+// Connect returns a connection on which every operation runs as caller.
+func (c *Core) Connect(caller api.Caller) api.Conn { return c.router.Connect(caller) }
+
+// Close writes what is pending and closes the store.
+func (c *Core) Close() error {
+	var errs []error
+	for i := len(c.closers) - 1; i >= 0; i-- {
+		errs = append(errs, c.closers[i]())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,3 @@
+package core
+
+func (c *Core) addModels() error { return nil }

@@ -1,0 +1,76 @@
+package firewall
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+
+	"memmoat/internal/agents"
+	"memmoat/internal/api"
+	"memmoat/internal/flow"
+	"memmoat/internal/project"
+	"memmoat/internal/store"
+)
+
+// plainWorkspace is enough to name what a call touched, and reads no disk.
+func (f *Firewall) plainWorkspace(caller api.Caller, s *store.Session, dir string) flow.Workspace {
+	return flow.Workspace{
+		Project: s.Project.Root, Dir: cmp.Or(dir, caller.Dir, s.Project.Root), Home: s.Project.Home,
+		Remotes: s.Project.Remotes, Registries: s.Project.Registries, DocHosts: f.rules().DocHosts,
+	}
+}
+
+// workspace is where a call would run. A caller on another machine gets only
+// what a path's spelling says: this machine's disk knows nothing of it.
+func (f *Firewall) workspace(ctx context.Context, caller api.Caller, s *store.Session, dir string) flow.Workspace {
+	ws := f.plainWorkspace(caller, s, dir)
+	ws.OwnPorts = f.ownPorts()
+	ws.Kind = func(path string) flow.PathKind { return f.pathKind(ctx, caller, path) }
+	if caller.Dir == "" {
+		return ws
+	}
+	root := s.Project.Root
+	ws.Temp = os.TempDir()
+	ws.Ignored = func(path string) bool { return project.Ignored(ctx, root, path) }
+	ws.Committed = func(path string) bool { return project.Committed(ctx, root, path) }
+	ws.Declared = func(dependency string) bool { return project.Declared(dependency, ws.Dir, root) }
+	return ws
+}
+
+// pathKind judges a path both as it is spelt and as its links resolve.
+func (f *Firewall) pathKind(ctx context.Context, caller api.Caller, path string) flow.PathKind {
+	paths := []string{path}
+	if caller.Dir != "" {
+		paths = slices.Compact(append(paths, project.Resolve(path)))
+	}
+	either := func(is func(string) bool) bool { return slices.ContainsFunc(paths, is) }
+	switch {
+	case either(f.rules().isState):
+		return flow.StateFile
+	case either(func(p string) bool { return agents.KindOf(p) == agents.ClientConfig }):
+		return flow.ConfigFile
+	case either(func(p string) bool { return f.isMemoryFile(ctx, caller, p) }):
+		return flow.MemoryFile
+	case either(project.HoldsCredentials):
+		return flow.CredentialFile
+	default:
+		return flow.OrdinaryFile
+	}
+}
+
+func (r *rules) isState(path string) bool {
+	return slices.ContainsFunc(r.statePaths(), func(state string) bool { return project.Within(path, state) })
+}
+
+func (f *Firewall) isMemoryFile(ctx context.Context, caller api.Caller, path string) bool {
+	if agents.KindOf(path) == agents.MemoryFile {
+		return true
+	}
+	for _, is := range f.memoryFiles {
+		if is(ctx, caller, path) {
+			return true
+		}
+	}
+	return false
+}
