@@ -1,0 +1,44 @@
+# Shared by .ci/run and the suites. Tools are installed once, outside the tree.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=${MEMMOAT_CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/memmoat-ci}
+mkdir -p "$tools"
+cd "$root"
+export MEMMOAT_DESKTOP=off DO_NOT_TRACK=1
+
+# once NAME COMMAND... runs an install step unless it has already succeeded with these arguments.
+once() {
+  local done=$tools/$1.done
+  shift
+  [[ -e $done && $(<"$done") == "$*" ]] || { "$@" && echo "$*" >"$done"; }
+}
+
+# conda NAME PACKAGE... installs from conda-forge into $tools/NAME and puts it on PATH.
+conda() {
+  local name=$1
+  shift
+  once "$name" micromamba create --yes --quiet --prefix "$tools/$name" --channel conda-forge "$@"
+  export PATH=$tools/$name/bin:$PATH
+}
+
+# npm_packages NAME PACKAGE... installs into $tools/NAME/node_modules, with Node 24 on PATH.
+npm_packages() {
+  local name=$1
+  shift
+  conda node nodejs=24
+  once "$name" npm install --prefix "$tools/$name" --no-audit --no-fund --loglevel error "$@"
+}
+
+# pip_packages NAME PACKAGE... installs into the virtual environment $tools/NAME.
+pip_packages() {
+  local name=$1
+  shift
+  [[ -x $tools/$name/bin/pip ]] || python3 -m venv "$tools/$name"
+  once "$name" "$tools/$name/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# apt_packages PACKAGE... installs those of Debian's packages that are missing.
+apt_packages() {
+  dpkg --status "$@" >/dev/null 2>&1 || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >/dev/null; }
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/term"
+
+	"memmoat/internal/fence"
+)
+
+// show prints v as one line of JSON under --json, and otherwise lets text print it.
+func (a *app) show(v any, text func(*printer)) error {
+	out := bufio.NewWriter(a.stdout)
+	if a.json {
+		if err := json.MarshalWrite(out, v, jsontext.AllowInvalidUTF8(true), json.Deterministic(true)); err != nil {
+			return err
+		}
+		fmt.Fprintln(out)
+	} else {
+		text(&printer{out, isTerminal(a.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"})
+	}
+	return out.Flush()
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// A printer writes for people. Every value that it is given stays text: control
+// characters cannot reach the terminal.
+type printer struct {
+	out    io.Writer
+	colour bool
+}
+
+// A style is an ANSI colour.
+type style string
+
+const (
+	plain style = ""
+	bold  style = "1"
+	dim   style = "2"
+	bad   style = "31"
+	good  style = "32"
+	warn  style = "33"
+)
+
+// line prints one line.
+func (p *printer) line(s style, format string, args ...any) {
+	p.paint(s, fence.Line(fmt.Sprintf(format, args...)))
+}
+
+// indented prints one line, two spaces in for each level.
+func (p *printer) indented(level int, s style, format string, args ...any) {
+	fmt.Fprint(p.out, strings.Repeat("  ", level))
+	p.line(s, format, args...)
+}
+
+// block prints text that has lines of its own.
+func (p *printer) block(text string) {
+	p.paint(plain, strings.TrimSuffix(fence.Block(text), "\n"))
+}
+
+// diff prints a unified diff.
+func (p *printer) diff(text string) {
+	for line := range strings.Lines(fence.Block(text)) {
+		p.paint(map[byte]style{'+': good, '-': bad, '@': dim}[line[0]], strings.TrimSuffix(line, "\n"))
+	}
+}
+
+// table prints rows in aligned columns.
+func (p *printer) table(rows [][]string) {
+	columns := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			if i > 0 {
+				fmt.Fprint(columns, "\t")
+			}
+			fmt.Fprint(columns, fence.Line(cell))
+		}
+		fmt.Fprintln(columns)
+	}
+	_ = columns.Flush() // show reports the error of the writer beneath
+}
+
+func (p *printer) paint(s style, text string) {
+	if p.colour && s != plain {
+		text = "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+	}
+	fmt.Fprintln(p.out, text)
+}
+
+// when is how times are shown.
+func when(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05") }

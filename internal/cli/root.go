@@ -1,0 +1,101 @@
+// Package cli is memmoat's command line: thin commands over the operations of
+// package api.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"memmoat/internal/fence"
+)
+
+// version is set by release builds.
+var version string
+
+// Version returns the version of this build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		return cmp.Or(version, info.Main.Version, "dev")
+	}
+	return cmp.Or(version, "dev")
+}
+
+// An exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// errFindings reports findings or drift.
+const errFindings exitStatus = 1
+
+// Main runs the command line and returns the exit status: 0 clean, 1 findings
+// or drift, 2 error.
+func Main() int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	cmd, err := newRoot(a).ExecuteContextC(context.Background())
+	if closeErr := a.close(); closeErr != nil {
+		fmt.Fprintln(a.stderr, "memmoat:", fence.Block(closeErr.Error()))
+		err = cmp.Or(err, error(exitStatus(2)))
+	}
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintln(a.stderr, "memmoat:", fence.Block(err.Error()))
+	if !a.running {
+		fmt.Fprintf(a.stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
+	}
+	return 2
+}
+
+func newRoot(a *app) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "memmoat",
+		Short: "A firewall for AI-agent memory",
+		Long: `memmoat stands between an agent and its MCP servers, memory files and memory
+store. It remembers where text came from, and holds for you any action that
+untrusted text steered.
+
+Exit status: 0 clean, 1 findings or drift, 2 error.`,
+		Example: `  memmoat demo       watch an attack land, and then be stopped
+  memmoat install    guard the agents on this machine
+  memmoat gate       see what is held, and why`,
+		Version:          Version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
+		RunE:             a.overview,
+	}
+	root.SetVersionTemplate("memmoat {{.Version}}\n")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "write JSON")
+	root.PersistentFlags().StringVar(&a.home, "home", "", "the `folder` that holds memmoat's state (default $MEMMOAT_HOME, or the system's usual place)")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Get started:", slices.Concat(a.demoCommands(), a.installCommands())},
+		{"Review and decide:", a.firewallCommands()},
+		{"Stand in front of an agent:", slices.Concat(a.mcpCommands(), a.hookCommands())},
+		{"Guard memory files:", slices.Concat(a.fileCommands(), a.ruleCommands())},
+		{"Remember:", a.memoryCommands()},
+		{"Use models:", a.modelCommands()},
+		{"Serve a team:", slices.Concat(a.teamCommands(), a.uiCommands())},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	return root
+}
