@@ -5,9 +5,13 @@ package core
 import (
 	"context"
 	"errors"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"memmoat/internal/api"
 	"memmoat/internal/config"
+	"memmoat/internal/desktop"
 	"memmoat/internal/firewall"
 	"memmoat/internal/store"
 )
@@ -35,6 +39,9 @@ func Open(ctx context.Context, cfg *config.Config) (*Core, error) {
 	c := &Core{Config: cfg, Store: db, Firewall: wall, router: api.NewRouter()}
 	c.closers = []func() error{db.Close, wall.Close}
 	wall.Register(c.router)
+	if cfg.Desktop {
+		wall.AddListener(desktopAlerts())
+	}
 	for _, add := range []func() error{c.addMemory, c.addFiles, c.addModels, c.addTeam} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, c.Close())
@@ -53,4 +60,14 @@ func (c *Core) Close() error {
 		errs = append(errs, c.closers[i]())
 	}
 	return errors.Join(errs...)
+}
+
+// desktopAlerts notifies the person, but not once for each tool of a changed server.
+func desktopAlerts() func(firewall.Event) {
+	sometimes := rate.Sometimes{Interval: 10 * time.Second}
+	return func(event firewall.Event) {
+		if event.Record.Kind == api.RecordAlert {
+			sometimes.Do(func() { desktop.Notify(event.Record.Subject + ": " + event.Record.Detail) })
+		}
+	}
 }
