@@ -36,6 +36,7 @@ type Client struct {
 type Hooks struct {
 	Agent  string   // the argument of "memmoat hook"
 	Events []string // session start, prompt, before tool, after tool, before compaction
+	Gate   string   // the event that can stop a tool
 	file   string
 }
 
@@ -77,7 +78,7 @@ func claudeCode() Client {
 	return Client{
 		Name: "claude-code", Title: "Claude Code", Dialect: d, ImportDepth: 4, BuiltIns: true,
 		Hooks: &Hooks{
-			Agent: "claude", file: "{claude}/settings.json",
+			Agent: "claude", Gate: "PreToolUse", file: "{claude}/settings.json",
 			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"},
 		},
 		marks:    []string{"{claude}", "{claudejson}/.claude.json"},
@@ -95,11 +96,11 @@ func claudeCode() Client {
 
 func cursor() Client {
 	d := commonDialect()
-	d.variables = editor
+	d.SplitsCommand, d.variables = true, editor
 	return Client{
 		Name: "cursor", Title: "Cursor", Dialect: d, BuiltIns: true,
 		Hooks: &Hooks{
-			Agent: "cursor", file: "~/.cursor/hooks.json",
+			Agent: "cursor", Gate: "preToolUse", file: "~/.cursor/hooks.json",
 			Events: []string{"sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "preCompact"},
 		},
 		marks:    []string{"~/.cursor"},
@@ -143,7 +144,7 @@ func codex() Client {
 	return Client{
 		Name: "codex", Title: "Codex", Dialect: d, BuiltIns: true,
 		Hooks: &Hooks{
-			Agent: "codex", file: "{codex}/hooks.json",
+			Agent: "codex", Gate: "PreToolUse", file: "{codex}/hooks.json",
 			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"},
 		},
 		marks:    []string{"{codex}"},
@@ -159,12 +160,12 @@ func codex() Client {
 
 func gemini() Client {
 	d := commonDialect()
-	d.URL, d.SSEURL = "httpUrl", "url"
+	d.URL, d.SSEURL, d.RemoteTypes.SSE = "httpUrl", "url", "sse"
 	d.variables = bare
 	return Client{
 		Name: "gemini", Title: "Gemini CLI", Dialect: d, ImportDepth: 5, BuiltIns: true,
 		Hooks: &Hooks{
-			Agent: "gemini", file: "{gemini}/.gemini/settings.json",
+			Agent: "gemini", Gate: "BeforeTool", file: "{gemini}/.gemini/settings.json",
 			Events: []string{"SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress"},
 		},
 		marks:   []string{"{gemini}/.gemini"},

@@ -2,6 +2,8 @@ package agents
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 type Dialect struct {
 	Tables        [][]string // paths of the tables that hold servers by name
 	CommandIsList bool       // "command" holds the arguments too
+	SplitsCommand bool       // a "command" with spaces is a command line
 	Env, Headers  string
 	URL, SSEURL   string // SSEURL is set where the key tells the transport
 	Type          string
@@ -85,6 +88,9 @@ func (d Dialect) entry(name string, n *confdoc.Node) Entry {
 		Disabled: n.Get("disabled").Text() == "true" || n.Get("enabled").Text() == "false",
 	}
 	if command := n.Get("command").Strings(); len(command) > 0 && command[0] != "" {
+		if d.SplitsCommand {
+			command = words(command[0])
+		}
 		e.Command, e.Args = command[0], append(command[1:], n.Get("args").Strings()...)
 		return e
 	}
@@ -112,4 +118,30 @@ func (d Dialect) transport(n *confdoc.Node, urlKey string) string {
 	default:
 		return named
 	}
+}
+
+// words splits a command line such as "npx -y pkg" at spaces outside quotes.
+// The path of a program stays whole, whatever it holds.
+func words(command string) []string {
+	if _, err := os.Stat(command); err == nil || filepath.IsAbs(command) && IsBinary(command) {
+		return []string{command}
+	}
+	var quote rune
+	fields := strings.FieldsFunc(command, func(r rune) bool {
+		if r == quote {
+			quote = 0
+		} else if quote == 0 && (r == '"' || r == '\'') {
+			quote = r
+		}
+		return quote == 0 && r == ' '
+	})
+	for i, field := range fields {
+		if mark := field[:1]; (mark == `"` || mark == "'") && strings.HasSuffix(field[1:], mark) {
+			fields[i] = field[1 : len(field)-1]
+		}
+	}
+	if len(fields) == 0 {
+		return []string{command}
+	}
+	return fields
 }

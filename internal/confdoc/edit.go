@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// Set gives an object's member a value: a string, bool, int, []string, []any
-// or Fields. An existing member keeps its place and comments; a new one comes
-// last. Set returns the value's node.
+// Set gives an object's member a value: a string, bool, int, []string, []any,
+// Fields, or a *Node of the same format to copy. An existing member keeps its
+// place and comments; a new one comes last. It returns the value's node.
 func (n *Node) Set(key string, value any) *Node {
 	i := n.index(key)
 	if i < 0 || n.members[i].item == nil {

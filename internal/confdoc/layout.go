@@ -73,6 +73,18 @@ func (d *Doc) build(value any, indent string, ownLine bool) *Node {
 			n.Set(f.Key, f.Value)
 		}
 		return n
+	case *Node:
+		if v.kind != Object && v.kind != Array {
+			return &Node{doc: d, kind: v.kind, text: v.text, raw: v.raw}
+		}
+		n := open(Array, "[", "]")
+		if v.kind == Object {
+			n = open(Object, "{", "}")
+		}
+		for i, m := range v.members {
+			n.insert(i, m.key, m.value)
+		}
+		return n
 	}
 	panic(fmt.Sprintf("confdoc: cannot write a %T", value))
 }
