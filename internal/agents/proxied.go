@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path"
@@ -58,29 +59,12 @@ func (s Server) ProxyArgs() (ProxyArgs, error) {
 	return p, err
 }
 
-// Unwrap returns the server that s has behind "memmoat proxy", or else s.
-func (s Server) Unwrap() Server {
-	if !s.IsProxied() {
-		return s
-	}
-	p, err := s.ProxyArgs()
-	if err != nil {
-		s.Err = err
-		return s
-	}
+// Server returns the server that the arguments describe, with lookup as the proxy's environment.
+func (p ProxyArgs) Server(lookup func(variable string) string) Server {
 	if len(p.Command) > 0 {
-		s.Command, s.Args = p.Command[0], p.Command[1:]
-		return s.Unwrap()
+		return Server{Name: p.Name, Command: p.Command[0], Args: p.Command[1:]}
 	}
-	env := s.Env
-	lookup := func(variable string) string {
-		if value, ok := env[variable]; ok {
-			return value
-		}
-		return os.Getenv(variable)
-	}
-	s.Command, s.Args, s.Env = "", nil, nil
-	s.URL, s.Transport, s.Headers = p.URL, p.Transport, map[string]string{}
+	s := Server{Name: p.Name, URL: p.URL, Transport: p.Transport, Headers: map[string]string{}}
 	if p.URLEnv != "" {
 		s.URL = lookup(p.URLEnv)
 	}
@@ -97,4 +81,18 @@ func (s Server) Unwrap() Server {
 		s.Headers["Authorization"] = "Bearer " + lookup(p.BearerEnv)
 	}
 	return s
+}
+
+// Unwrap returns the server that s has behind "memmoat proxy", or else s.
+func (s Server) Unwrap() Server {
+	if !s.IsProxied() {
+		return s
+	}
+	p, err := s.ProxyArgs()
+	inner := p.Server(func(variable string) string { return cmp.Or(s.Env[variable], os.Getenv(variable)) })
+	inner.Name, inner.Source, inner.Err = s.Name, s.Source, cmp.Or(s.Err, err)
+	if inner.Command != "" {
+		inner.Env, inner.Dir = s.Env, s.Dir
+	}
+	return inner.Unwrap()
 }

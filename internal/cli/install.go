@@ -1,8 +1,243 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 
-func (a *app) installCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
 
-// overview is what bare `memmoat` shows.
-func (a *app) overview(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	"memmoat/internal/agents"
+	"memmoat/internal/config"
+	"memmoat/internal/install"
+)
+
+// Root returns the tree of commands, to make man pages and completions from.
+func Root() *cobra.Command { return newRoot(&app{}) }
+
+func (a *app) installCommands() []*cobra.Command {
+	canary := &cobra.Command{
+		Use: install.CanaryCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return install.ServeCanary(cmd.Context()) },
+	}
+	return []*cobra.Command{a.installCommand(), a.doctorCommand(), a.uninstallCommand(), canary}
+}
+
+// installOptions are the choices that install, doctor and uninstall share.
+type installOptions struct {
+	yes, dryRun, userOnly bool
+	clients               []string
+}
+
+func (o *installOptions) bindClients(cmd *cobra.Command) *cobra.Command {
+	for _, c := range agents.All() {
+		cmd.ValidArgs = append(cmd.ValidArgs, c.Name)
+	}
+	cmd.Flags().StringSliceVar(&o.clients, "client", nil, "only this `client`, as if it were an argument")
+	cmd.Flags().BoolVar(&o.userOnly, "user-only", false, "leave out the config files of the project in this folder")
+	return cmd
+}
+
+func (o *installOptions) bindEdits(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVarP(&o.dryRun, "dry-run", "n", false, "show what would change, and change nothing")
+	return o.bindClients(cmd)
+}
+
+// choose returns those of the available clients that the person named, or else all of them.
+func (o *installOptions) choose(args []string, available []agents.Client) ([]agents.Client, error) {
+	named := map[string]bool{}
+	for _, name := range slices.Concat(args, o.clients) {
+		c, err := agents.Named(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(available, func(found agents.Client) bool { return found.Name == c.Name }) {
+			return nil, fmt.Errorf("%s has not run here (it would keep its servers in %s): start it once, then try again", c.Title, c.UserConfig())
+		}
+		named[c.Name] = true
+	}
+	return slices.DeleteFunc(available, func(c agents.Client) bool { return len(named) > 0 && !named[c.Name] }), nil
+}
+
+func (a *app) installCommand() *cobra.Command {
+	var o installOptions
+	return o.bindEdits(&cobra.Command{
+		Use:   "install [CLIENT...]",
+		Short: "Guard the agent clients on this machine",
+		Long: `Puts each MCP server of each client behind the proxy under its old name, adds
+memmoat's own tools and hooks, and takes the first baseline of memory files.
+It shows the changes and asks first. Run it again after adding a server.
+
+Clients: claude-desktop, claude-code, cursor, vscode, windsurf, codex, gemini,
+opencode, openclaw.`,
+		Example: `  memmoat install
+  memmoat install --dry-run
+  memmoat install cursor --yes`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.runInstall(cmd, &o, args) },
+	})
+}
+
+func (a *app) uninstallCommand() *cobra.Command {
+	var o installOptions
+	return o.bindEdits(&cobra.Command{
+		Use:   "uninstall [CLIENT...]",
+		Short: "Take memmoat out of the clients' configs",
+		Long: `Undoes install, in every project where it ran. A config that nobody has touched
+since comes back byte for byte; in any other, later edits are kept. Memories,
+the audit trail and the key stay in the state folder.`,
+		Example: `  memmoat uninstall
+  memmoat uninstall codex --yes`,
+		RunE: func(_ *cobra.Command, args []string) error { return a.runUninstall(&o, args) },
+	})
+}
+
+// installer reads no settings, so that uninstall works even when they are broken.
+func (a *app) installer(o *installOptions) (in install.Installer, err error) {
+	if in.Binary, err = binaryPath(); err != nil {
+		return in, err
+	}
+	if in.Home, err = config.Home(); a.home != "" {
+		in.Home, err = filepath.Abs(a.home)
+	}
+	// Desktop clients and Codex do not pass the shell's variables on.
+	in.PinHome = a.home+os.Getenv("MEMMOAT_HOME")+os.Getenv("XDG_CONFIG_HOME") != ""
+	if err == nil && !o.userOnly {
+		in.Project, err = os.Getwd()
+	}
+	return in, err
+}
+
+// binaryPath prefers a package manager's link on PATH, which outlives the versioned file behind it.
+func binaryPath() (string, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if link, err := exec.LookPath("memmoat"); err == nil && filepath.IsAbs(link) {
+		if target, err := filepath.EvalSymlinks(link); err == nil && target == binary {
+			return link, nil
+		}
+	}
+	return binary, nil
+}
+
+// installResult is what install and uninstall write under --json.
+type installResult struct {
+	Applied bool             `json:"applied"`
+	Changes []install.Change `json:"changes"`
+	Next    []string         `json:"next"`
+}
+
+func (a *app) runInstall(cmd *cobra.Command, o *installOptions, args []string) error {
+	in, err := a.installer(o)
+	if err != nil {
+		return err
+	}
+	if strings.Contains(filepath.ToSlash(in.Binary), "/go-build") && !o.dryRun {
+		return errors.New("clients cannot keep the temporary binary of `go run`: use `go install ./cmd/memmoat`, then `memmoat install`")
+	}
+	clients, err := o.choose(args, in.Found())
+	if err != nil {
+		return err
+	}
+	if len(clients) == 0 {
+		return a.show(installResult{}, func(p *printer) { p.line(plain, noClients) })
+	}
+	// Clients must not be pointed at a memmoat that cannot start.
+	if !o.dryRun {
+		if _, _, err := a.dial(cmd.Context()); err != nil {
+			return err
+		}
+	}
+	result, err := a.applyPlan(in, in.PlanInstall(clients), o)
+	if err == nil && result.Applied {
+		result.Next, err = a.afterInstall(cmd, in, result.Changes, o)
+	}
+	return errors.Join(err, a.finishInstall(result))
+}
+
+func (a *app) runUninstall(o *installOptions, args []string) error {
+	in, err := a.installer(o)
+	if err != nil {
+		return err
+	}
+	clients, err := o.choose(args, agents.All())
+	if err != nil {
+		return err
+	}
+	plan, err := in.PlanUninstall(clients)
+	if err != nil {
+		return err
+	}
+	result, err := a.applyPlan(in, plan, o)
+	if err != nil {
+		return err
+	}
+	if edited := editedClients(result.Changes); result.Applied && edited != "" {
+		result.Next = []string{"Restart " + edited + ".", "Your memories, audit trail and key stay in " + in.Home + "."}
+	}
+	return a.finishInstall(result)
+}
+
+// applyPlan shows a plan, asks, and carries it out.
+func (a *app) applyPlan(in install.Installer, plan []install.Change, o *installOptions) (installResult, error) {
+	result := installResult{Changes: plan}
+	if !a.json {
+		if err := a.show(nil, func(p *printer) { printPlan(p, plan) }); err != nil {
+			return result, err
+		}
+	}
+	if o.dryRun {
+		return result, nil
+	}
+	if slices.ContainsFunc(plan, install.Change.Edits) && !o.yes {
+		if yes, err := a.askYesNo("Make these changes?"); err != nil || !yes {
+			return result, err
+		}
+	}
+	done, err := in.Apply(plan)
+	if err != nil {
+		return result, err
+	}
+	return installResult{Applied: true, Changes: done}, nil
+}
+
+func (a *app) finishInstall(result installResult) error {
+	err := a.show(result, func(p *printer) {
+		if len(result.Next) > 0 {
+			p.line(bold, "Next:")
+		}
+		for _, next := range result.Next {
+			p.indented(1, plain, "%s", next)
+		}
+		if !result.Applied {
+			p.line(plain, "Nothing was changed.")
+		}
+	})
+	for _, c := range result.Changes {
+		if c.Error != "" {
+			err = errors.Join(err, fmt.Errorf("left alone: %s; mend it and run this again", c.Error))
+		}
+	}
+	return err
+}
+
+// askYesNo reads one line, and no more, so that a later question gets the next.
+func (a *app) askYesNo(question string) (bool, error) {
+	fmt.Fprintf(a.stderr, "%s [y/N] ", question)
+	var answer []byte
+	for b := make([]byte, 1); b[0] != '\n'; answer = append(answer, b[0]) {
+		if n, _ := a.stdin.Read(b); n == 0 && len(answer) > 0 {
+			break
+		} else if n == 0 {
+			fmt.Fprintln(a.stderr)
+			return false, errors.New("there is nobody to ask, so nothing was changed: pass --yes")
+		}
+	}
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(string(answer)))), nil
+}

@@ -125,9 +125,9 @@ func loose(path string, holdsSecret func() bool) []Finding {
 	}
 	switch mode := info.Mode().Perm(); {
 	case mode&0o002 != 0:
-		return []Finding{{true, "any user can change " + path, "chmod go-w " + shellQuote(path, false)}}
+		return []Finding{{true, "any user can change " + path, "chmod go-w " + Quote(path)}}
 	case mode&0o004 != 0 && holdsSecret():
-		return []Finding{{true, path + " holds a credential and is not private", "chmod go-rw " + shellQuote(path, false)}}
+		return []Finding{{true, path + " holds a credential and is not private", "chmod go-rw " + Quote(path)}}
 	}
 	return nil
 }

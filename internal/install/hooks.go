@@ -37,6 +37,9 @@ func (in Installer) hookCommand(h *agents.Hooks, event, goos string) string {
 	return command
 }
 
+// Quote returns a word as the person would type it in their shell.
+func Quote(word string) string { return shellQuote(word, runtime.GOOS == "windows") }
+
 func shellQuote(word string, powerShell bool) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
 	switch {
