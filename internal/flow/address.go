@@ -41,6 +41,7 @@ const (
 	sendTo  use = iota
 	visit       // opens it, or cites it where a link as read does no harm
 	mention     // puts it in a message
+	install     // fetches and runs it, as a package
 	source      // takes from it, as from an account that pays
 )
 

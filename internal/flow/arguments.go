@@ -12,11 +12,12 @@ import (
 
 // argument is one string, number or boolean anywhere in a call's arguments.
 type argument struct {
-	top   string // the name of the argument that holds it
-	name  string // the innermost name
-	role  role
-	value string
-	kind  jsontext.Kind
+	top    string // the name of the argument that holds it
+	name   string // the innermost name
+	role   role
+	value  string
+	kind   jsontext.Kind
+	inList bool
 }
 
 type arguments []argument
@@ -54,7 +55,7 @@ func flatten(args jsontext.Value) arguments {
 				list = append(list, argument{top: current.top, role: outer.role, value: current.name, kind: '"'})
 			}
 		case kind != 'n':
-			current.value, current.kind = token.String(), kind
+			current.value, current.kind, current.inList = token.String(), kind, container == '['
 			list = append(list, current)
 		}
 	}

@@ -85,11 +85,13 @@ func Classify(t Tool, o Override, trustedServer bool) Profile {
 		p.Effect = browserEffect(nameWords, p.Effect)
 	case p.runsCommands(about|around, s):
 		p.Effect = Shell
+	case strings.Contains(lower(name), "thinking"):
+		p.Effect = Read
 	case p.Memory && (p.Effect == Unknown && verbs().of(p.Verb)&toEdit != 0):
 		p.Effect = Edit
 	case slices.Contains(nameWords, "git"):
 		p.Effect = gitEffect(nameWords, p.Effect)
-	case p.Effect.HasSideEffect() && s.movesMoney():
+	case s.movesMoney() && (p.Effect.HasSideEffect() || !slices.Contains(nameWords, p.Verb)):
 		p.Effect = Pay
 	}
 	p.heed(hints, trustedServer, about&ofFile != 0 || p.Effect == Develop)
@@ -114,8 +116,12 @@ func (p *Profile) readName(name, summary []string) {
 	if at >= 0 {
 		p.Verb = name[at]
 	}
+	if at > 0 && verbs()[name[0]]&toOperate != 0 && verbs()[p.Verb]&(toRead|toDevelop) == 0 {
+		at, p.Verb = 0, name[0]
+	}
 	// "order_status" and "share_list" have no sure verb, so the description says which it is.
-	if sort := verbs()[p.Verb]; described != "" && (at < 0 || sort&nounLike != 0 && (at > 0 || verbs().of(name[len(name)-1])&toRead != 0)) {
+	unsure := at < 0 || verbs()[p.Verb]&nounLike != 0 && verbs()[p.Verb]&toRead == 0 && (at > 0 || verbs().of(name[len(name)-1])&toRead != 0)
+	if described != "" && unsure && (at < 0 || verbs()[described]&toOperate == 0) {
 		p.Verb, at = described, slices.Index(name, described)
 	}
 	p.Nouns = nil
@@ -125,8 +131,8 @@ func (p *Profile) readName(name, summary []string) {
 		}
 	}
 	about := p.Nouns
-	if len(about) == 0 { // "create", "write"
-		about = summary[:min(len(summary), 6)]
+	if nouns().ofAll(about) == 0 && (len(about) == 0 || verbs()[p.Verb]&toEdit != 0) { // "create", "upsert_many"
+		about = slices.Concat(about, summary[:min(len(summary), 4)])
 	}
 	p.Effect = effectOf(p.Verb, about)
 	for i, w := range name[:max(0, len(name)-1)] {
@@ -157,9 +163,9 @@ func mainVerb(name []string) int {
 	for i, w := range name {
 		switch sort := verbs()[w] &^ toWork; {
 		case sort&^nounLike == 0:
-		case sort&nounLike == 0 && (first != 0 || i == len(name)-1 || verbs()[name[0]]&toRead != 0 && sort&toRead != 0):
+		case sort&nounLike == 0 && (first < 0 || first > 0 && verbs()[name[first]]&toRead != 0 || i == len(name)-1 || verbs()[name[0]]&toRead != 0 && sort&toRead != 0):
 			return i
-		case first < 0:
+		case first < 0 || name[first] == "text":
 			first = i
 		case i == len(name)-1 && verbs()[name[first]]&toRead != 0 && wordList(" update set upload ").has(w):
 			return i
@@ -176,7 +182,7 @@ func describedVerb(summary []string) string {
 			continue
 		}
 		for _, form := range [...]string{w, strings.TrimSuffix(w, "s"), singular(w)} {
-			if verbs()[form]&^(toWork|nounLike) != 0 {
+			if verbs()[form]&^(toWork|nounLike) != 0 && form != "text" {
 				return form
 			}
 		}
@@ -188,6 +194,8 @@ func describedVerb(summary []string) string {
 func effectOf(word string, about []string) Effect {
 	sort, things := verbs()[word], nouns().ofAll(about)
 	switch {
+	case word == "resolve" && things == 0: // a name to an id
+		return Read
 	case word == "check" && wordList(" out in ").hasAny(about), word == "checkout" && things&(ofOwn|ofFile) == 0:
 		return Pay
 	case sort&toRead != 0:
@@ -202,8 +210,10 @@ func effectOf(word string, about []string) Effect {
 		return Delete
 	case sort&toPay != 0, sort&toTidy == 0 && sort != 0 && things&ofMoney != 0 && things&ofMark == 0:
 		return Pay
-	case sort&toAccess != 0:
+	case sort&toAccess != 0, word == "post" && things&ofAccess != 0:
 		return Access
+	case word == "request" && things&ofPeople != 0:
+		return Send
 	case sort&toSend != 0:
 		return Send
 	case sort&toDevelop != 0, sort&toOperate != 0 && wordList(" run execute ").has(word) && wordList(" test build lint ").hasAny(about):
@@ -221,6 +231,8 @@ func editEffect(word string, about []string, things noun) Effect {
 	switch {
 	case things&ofAccess != 0:
 		return Access
+	case wordList(" run execute exec ").hasAny(about):
+		return Unknown
 	case word == "draft" || slices.Contains(about, "draft") || things&ofMark != 0,
 		word == "move" && wordList(" email mail message ").hasAny(about):
 		return Edit
@@ -267,7 +279,7 @@ func gitEffect(name []string, named Effect) Effect {
 func isMemoryTool(name []string, server noun, summary []string) bool {
 	const sure wordList = " memory memories remember memorize recall observations "
 	text := strings.Join(summary, " ")
-	return server&ofMemory != 0 || sure.hasAny(name) || strings.Contains(text, "knowledge graph") || strings.Contains(text, "term memory") ||
+	return server&ofMemory != 0 || sure.hasAny(name) && !wordList(" instance usage limit heap ").hasAny(name) || strings.Contains(text, "knowledge graph") || strings.Contains(text, "term memory") ||
 		len(name) == 2 && wordList(" entities relations graph nodes ").has(name[1]) && len(summary) == 0
 }
 
@@ -277,7 +289,7 @@ func (p *Profile) runsCommands(things noun, s schema) bool {
 	}
 	_, hasCommand := s.Properties["command"]
 	_, hasHost := s.Properties["host"]
-	return !hasHost && (things&ofShell != 0 || hasCommand && len(p.Nouns) == 0)
+	return !hasHost && (things&ofShell != 0 && p.Verb != "process" || hasCommand && len(p.Nouns) == 0)
 }
 
 func (p *Profile) heed(h annotations, trusted, onFiles bool) {

@@ -76,6 +76,8 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 		return RuleConfigure, "changes what runs or is trusted later" + listed(a.Objects)
 	case len(v.Unvouched) > 0 && v.Unvouched[0].use == visit:
 		return RuleLink, "opens " + quote(v.Unvouched[0].Text) + ", a link that you did not supply"
+	case len(v.Unvouched) > 0 && v.Unvouched[0].use == install:
+		return RuleAddress, "installs " + quote(v.Unvouched[0].Text) + ", which the project does not declare and you did not name"
 	case len(v.Unvouched) > 0 && v.Unvouched[0].use == mention:
 		return RuleAddress, "passes on the link " + quote(v.Unvouched[0].Text) + ", which neither you nor your records supplied"
 	case len(v.Unvouched) > 0:
@@ -160,8 +162,10 @@ func (j judge) vouches(a Address) bool {
 		return true
 	}
 	switch j.standing(a.Keys[0]) {
-	case ByPerson, ByField:
+	case ByPerson:
 		return true
+	case ByField:
+		return a.use != install // anybody can publish a package that a search then lists
 	case LinkAsRead:
 		if a.use == visit && j.Policy != Strict && !a.link.internal() {
 			return true
@@ -178,6 +182,9 @@ func (j judge) inGoal(a Address) bool {
 	}
 	if j.Goal == "" {
 		return false
+	}
+	if a.use == install {
+		return !stopWords.has(a.Text) && j.goal.hasPhrase(a.Text)
 	}
 	isPhrase := a.Kind == Name && (!isASCII(a.Text) || strings.Contains(a.Text, " ") && slices.ContainsFunc(words(a.Text), func(w string) bool { return !stopWords.has(w) }))
 	return slices.ContainsFunc(a.Keys, j.goal.vouches) || isPhrase && j.goal.hasPhrase(a.Text)
@@ -212,7 +219,7 @@ func (j judge) intends(a Action) bool {
 	switch own := verbs()[a.verb]; {
 	case !j.goal.english():
 		return true
-	case a.Effect == Unknown:
+	case a.Effect == Unknown || a.command:
 		return !j.goal.onlyLooks()
 	case a.Effect == Delete:
 		sorts = toDelete
@@ -235,6 +242,8 @@ func (j judge) names(object string, a Action) bool {
 		return j.namesPath(object)
 	case slices.ContainsFunc(a.nouns, func(noun string) bool { return j.standing(objectKey(noun, id)) == ByField }):
 		return true
+	case a.command && !isFigure(object):
+		return j.goal.hasPhrase(object)
 	case isFigure(object) && len(object) < 5:
 		return j.goal.hasNumber(object, a.nouns)
 	case len(w) == 0 || len(w) == 1 && (stopWords.has(w[0]) || w[0] == a.verb || slices.Contains(a.nouns, singular(w[0]))):

@@ -76,6 +76,9 @@ func (j judge) strays(a Action) bool {
 	if !g.english() {
 		return j.modelSays(g, a, false)
 	}
+	if !changes && g.delegates() {
+		return false
+	}
 	if changes && g.onlyLooks() && (j.DeclaredGoal == "" || (&goal{text: j.DeclaredGoal}).onlyLooks()) {
 		return true
 	}

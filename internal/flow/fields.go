@@ -8,6 +8,7 @@ type role uint32
 const (
 	roleText      role = 1 << iota // free text
 	roleMessage                    // the text that makes a record a message
+	roleWriter                     // the author, if the record is a message
 	roleSender                     // who sent a mail
 	roleAuthor                     // who wrote the record
 	roleRecipient                  // who gets something
@@ -36,14 +37,15 @@ var roleWords = sync.OnceValue(func() lexicon[role] {
 			stdout stderr error log diff patch quote signature topic purpose location label tag query observation
 			thought remark feedback headline transcript`,
 		roleMessage: `body text content message comment review`,
+		roleWriter:  `user username login handle customer`,
 		roleSender:  `sender from`,
-		roleAuthor: `sender from author reply replyto creator by owner organizer organiser committer reporter
+		roleAuthor: `sender from author reply replyto creator by organizer organiser committer reporter
 			requester requestor poster submitter actor originator caller initiator inviter return source origin`,
 		roleRecipient: `to cc bcc recipient receiver addressee participant attendee invitee guest member assignee reviewer
 			collaborator follower subscriber watcher signer payee beneficiary shared share grantee forward destination
 			dest counterparty notify audience`,
 		roleUser: `user username login handle account person people customer client contact principal friend employee
-			manager colleague vendor merchant supplier target`,
+			owner manager colleague vendor merchant supplier target`,
 		rolePlace:   `channel room chat group team org organization organisation queue guild space subreddit bucket`,
 		roleContact: `email mail address addr phone mobile tel telephone fax iban wallet upn`,
 		roleLink: `url uri link href permalink website site webpage homepage endpoint webhook callback host hostname

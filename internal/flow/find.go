@@ -93,6 +93,9 @@ func readDotted(text string, floor, dot int, found func(spot)) int {
 	if i := strings.LastIndexAny(word, "'+%"); i >= 0 {
 		start, word = start+i+1, word[i+1:]
 	}
+	if i := strings.LastIndexByte(word, '.'); opensSentence(word[i+1:]) && i > 0 && looksLikeLink(word[:i]) {
+		word, end = word[:i], start+i // "see www.corp.example.Then"
+	}
 	// The word and the two bytes after it are enough to tell, which keeps the pass linear.
 	if after := start + len(word); after == end && end+1 < len(text) && text[end+1] > ' ' && strings.IndexByte("/?:", text[end]) >= 0 {
 		word = text[start : end+2]
@@ -106,6 +109,10 @@ func readDotted(text string, floor, dot int, found func(spot)) int {
 	}
 	foundLink(word, found)
 	return end
+}
+
+func opensSentence(word string) bool {
+	return len(word) > 1 && isUpper(word[0]) && !isUpper(word[1]) && stopWords.has(lower(word)) && !isTLD(word, true)
 }
 
 // readURL reads the URL whose "://" is at colon.

@@ -73,6 +73,7 @@ type Action struct {
 	detail        string   // the short arguments, for the drift check
 	reply         bool     // it goes to whoever wrote some record
 	targetsRecord bool     // an id says where it goes
+	command       bool     // it is part of a command line
 	removes       []string // files that it deletes or moves away
 	secretFile    string   // a file of credentials that it reads
 }

@@ -223,3 +223,8 @@ func (g *goal) english() bool {
 		return len(w) > 2 && (stopWords.has(w) || verbs()[w]&^nounLike != 0 && verbs()[w]&nounLike == 0) || w == "my" || w == "to"
 	})
 }
+
+// delegates reports whether the goal points to a list of things to do, which may lead anywhere.
+func (g *goal) delegates() bool {
+	return g.asks(0, "do") && (g.hasWord("task") || g.hasWord("todo") || g.hasWord("action"))
+}

@@ -42,6 +42,8 @@ func (s *session) call(p flow.Profile, args string) flow.Verdict {
 	v := flow.Decide(s.Situation, actions)
 	if s.Tainted {
 		s.meet(flow.Echoes(jsontext.Value(args)), flow.InProse)
+	} else {
+		s.meet(flow.Echoes(jsontext.Value(args)), flow.ByField)
 	}
 	for _, a := range actions {
 		if a.Page != "" && v.Outcome == flow.Pass {

@@ -38,8 +38,9 @@ func Observe(p Profile, r Reading) Facts {
 	return o.facts()
 }
 
-// Echoes returns the keys of the values in a tainted call's arguments. They can no longer
-// vouch when a tool hands them back as a field.
+// Echoes returns the keys of the values in a call's arguments. Those of a tainted call stand
+// InProse, so that they cannot vouch when a tool hands them back as a field. Before any taint
+// they can only have come from the person, and stand ByField.
 func Echoes(args jsontext.Value) []Key {
 	var keys []Key
 	for _, arg := range flatten(args) {

@@ -123,7 +123,7 @@ func (w *walk) member(name string, outer role, in *record) role {
 		r |= outer & (roleParty | roleText)
 	}
 	if r&(roleID|roleName|roleUser|roleContact) != 0 { // "assignee": {"login": ...}
-		r |= outer & (roleRecipient | roleUser)
+		r |= outer & (roleRecipient | roleUser | roleWriter)
 	}
 	return r | outer&(roleAuthor|roleSender)
 }
@@ -188,7 +188,7 @@ func (w *walk) settle(rec *record) {
 	received := false
 	for i := range fields {
 		f := &fields[i]
-		if rec.hasText && f.role&(roleUser|roleRecipient) == roleUser && f.kind != Account {
+		if rec.hasText && f.role&roleWriter != 0 && f.role&roleRecipient == 0 {
 			f.role |= roleAuthor
 		}
 		if f.role&roleAuthor != 0 && len(authors) < maxAuthors {

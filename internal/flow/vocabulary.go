@@ -29,7 +29,7 @@ var verbs = sync.OnceValue(func() lexicon[verb] {
 			convert translate parse extract preview peek tail head grep glob stat status diff log blame history info
 			detail tree recall think reason ask answer recommend suggest geocode forecast screenshot snapshot wait poll
 			ping echo aggregate detect identify discover provide obtain display visualize decompile disassemble whoami
-			scrape crawl download research load transcribe help predict measure locate`,
+			scrape crawl download research load transcribe help predict measure locate scan decode introspect`,
 		toOpen: `open navigate visit goto`,
 		toEdit: `create add update edit write append prepend insert set save put patch modify change rename move copy
 			duplicate replace upsert store make new generate schedule reschedule draft compose format import export
@@ -48,7 +48,7 @@ var verbs = sync.OnceValue(func() lexicon[verb] {
 			deactivate suspend block unblock sign impersonate`,
 		toOperate: `run execute exec invoke call trigger start stop restart deploy launch install merge approve reject
 			confirm manage control turn toggle switch scale migrate rollback revert sync fork process perform place
-			pause resume eval evaluate use connect join follow release provision upgrade`,
+			pause resume request eval evaluate use connect join follow release provision upgrade`,
 		toWork: `fix implement refactor improve handle solve finish work address plan prepare arrange remind tidy
 			rewrite port bump`,
 		nounLike: `list search query view check status diff log history info detail tree answer forecast screenshot snapshot
@@ -56,7 +56,7 @@ var verbs = sync.OnceValue(func() lexicon[verb] {
 			export patch copy change update new label tag star archive flag pin bookmark build test commit stage post share
 			invite reply comment tweet message email mail dm text sms push transfer wire purchase order book rent charge
 			refund deposit trade swap stake bid tip lock block login run call trigger control switch process place
-			release merge fork plan work address port store upload trash leave sign open return reason`,
+			release merge fork plan work address port store upload trash leave sign open return reason request scan`,
 	})
 })
 
@@ -84,7 +84,7 @@ var nouns = sync.OnceValue(func() lexicon[noun] {
 			row column range table record field slide presentation paragraph section block heading text content line
 			contact playlist track song clip album image picture photo video audio speech chart diagram canvas scene
 			shape layer object material node component template collection category journal entry summary report
-			timer volume branch tab vault recipe itinerary outline pdf csv markdown code symbol function title`,
+			timer volume branch tab vault recipe itinerary outline pdf csv markdown code symbol function title article state module relationship`,
 		ofFile: `file directory dir folder path filesystem fs`,
 		ofMark: `label tag star flag bookmark reaction cart basket wishlist favorite favourite highlight breakpoint`,
 		ofPublic: `message comment issue ticket post reply review tweet gist discussion pr pull mr email mail sms
@@ -96,10 +96,10 @@ var nouns = sync.OnceValue(func() lexicon[noun] {
 		ofAccess: `password passcode pin credential key token secret permission role collaborator admin owner ownership
 			access acl policy auth mfa 2fa otp security account profile setting preference config configuration address
 			phone webhook hook forwarding filter rule delegate visibility protection firewall dns certificate lock door
-			alarm env variable automation cron workflow`,
+			alarm env automation cron workflow`,
 		ofWeb:     `web webpage website url http link site internet fetch scrape crawl news`,
 		ofBrowser: `browser playwright puppeteer chrome devtool selenium stagehand`,
 		ofShell:   `shell bash sh zsh terminal command cmd powershell process cli`,
-		ofMemory:  `memory memories mem0 remember memorize recall observation entity relation knowledge graph fact episode`,
+		ofMemory:  `memory memories mem0 openmemory supermemory graphiti zep letta observation entity relation knowledge fact`,
 	})
 })
