@@ -123,6 +123,23 @@ func Items(v jsontext.Value) []jsontext.Value {
 	return items
 }
 
+// Objects splits an array of objects, and each of them, in one pass.
+func Objects(v jsontext.Value) (objects []Object, ok bool) {
+	s := scan(v)
+	defer s.release()
+	if open, _ := s.ReadToken(); open.Kind() != '[' {
+		return nil, false
+	}
+	for s.PeekKind() != ']' {
+		object, err := s.flatObject()
+		if err != nil {
+			return nil, false
+		}
+		objects = append(objects, object)
+	}
+	return objects, true
+}
+
 // Get returns the named member's value, or nil.
 func (o Object) Get(name string) jsontext.Value {
 	for _, m := range o {

@@ -1,0 +1,3 @@
+package tools
+
+func handoffTools() []Tool { return nil }

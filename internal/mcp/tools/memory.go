@@ -1,0 +1,3 @@
+package tools
+
+func memoryTools() []Tool { return nil }
