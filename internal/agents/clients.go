@@ -19,8 +19,8 @@ type Client struct {
 	Hooks *Hooks
 	// ImportDepth is how many hops of "@path" imports it follows in a memory file.
 	ImportDepth int
-	// BuiltIns says whether it has tools of its own, such as a shell, that no MCP proxy sees.
-	BuiltIns bool
+	// Unseen names its tools that neither a proxy nor a hook can see.
+	Unseen string
 
 	// Locations are slash-separated. They start with "~" or a {root} (see root),
 	// or else are relative to the project. Any may hold a "*".
@@ -39,6 +39,8 @@ type Hooks struct {
 	Gate   string   // the event that can stop a tool
 	file   string
 }
+
+const builtIns = "built-in tools (shell, edits, web)"
 
 // All returns every known client.
 func All() []Client {
@@ -65,7 +67,7 @@ func claudeDesktop() Client {
 	const store = "{localapp}/Packages/Claude_*/LocalCache/Roaming/Claude"
 	return Client{
 		Name: "claude-desktop", Title: "Claude Desktop",
-		Dialect: commonDialect(),
+		Dialect: commonDialect(), Unseen: "connectors, extensions and web search",
 		marks:   []string{"{app}/Claude", store},
 		configs: []string{store + "/claude_desktop_config.json", "{app}/Claude/claude_desktop_config.json"},
 	}
@@ -76,7 +78,7 @@ func claudeCode() Client {
 	d.LocalType, d.RemoteTypes = "stdio", RemoteTypes{HTTP: "http", SSE: "sse"}
 	d.variables = braced
 	return Client{
-		Name: "claude-code", Title: "Claude Code", Dialect: d, ImportDepth: 4, BuiltIns: true,
+		Name: "claude-code", Title: "Claude Code", Dialect: d, ImportDepth: 4,
 		Hooks: &Hooks{
 			Agent: "claude", Gate: "PreToolUse", file: "{claude}/settings.json",
 			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"},
@@ -98,7 +100,7 @@ func cursor() Client {
 	d := commonDialect()
 	d.SplitsCommand, d.variables = true, editor
 	return Client{
-		Name: "cursor", Title: "Cursor", Dialect: d, BuiltIns: true,
+		Name: "cursor", Title: "Cursor", Dialect: d,
 		Hooks: &Hooks{
 			Agent: "cursor", Gate: "preToolUse", file: "~/.cursor/hooks.json",
 			Events: []string{"sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "preCompact"},
@@ -117,11 +119,13 @@ func vscode() Client {
 	d.LocalType, d.RemoteTypes = "stdio", RemoteTypes{HTTP: "http", SSE: "sse"}
 	d.variables = editor
 	return Client{
-		Name: "vscode", Title: "VS Code", Dialect: d, BuiltIns: true,
-		marks:   []string{"{app}/Code/User"},
-		configs: []string{"{app}/Code/User/mcp.json", ".vscode/mcp.json"},
-		names:   []string{"AGENTS.md", "CLAUDE.md"},
-		memory:  []string{".github/copilot-instructions.md", ".github/instructions/", ".claude/rules/", "~/.copilot/instructions/"},
+		Name: "vscode", Title: "VS Code", Dialect: d, Unseen: builtIns,
+		marks: []string{"{app}/Code/User", "{app}/Code - Insiders/User"},
+		configs: []string{
+			"{app}/Code/User/mcp.json", "{app}/Code - Insiders/User/mcp.json", "{app}/Code*/User/profiles/*/mcp.json", ".vscode/mcp.json",
+		},
+		names:  []string{"AGENTS.md", "CLAUDE.md"},
+		memory: []string{".github/copilot-instructions.md", ".github/instructions/", ".claude/rules/", "~/.copilot/instructions/"},
 	}
 }
 
@@ -130,7 +134,7 @@ func windsurf() Client {
 	d.URL = "serverUrl"
 	d.variables = editor
 	return Client{
-		Name: "windsurf", Title: "Windsurf", Dialect: d, BuiltIns: true,
+		Name: "windsurf", Title: "Windsurf", Dialect: d, Unseen: builtIns,
 		marks:   []string{"~/.codeium/windsurf", "{devin}"},
 		configs: []string{"~/.codeium/windsurf/mcp_config.json", "{devin}/mcp_config.json"},
 		names:   []string{"AGENTS.md"},
@@ -142,7 +146,7 @@ func codex() Client {
 	d := commonDialect()
 	d.Tables, d.Headers = [][]string{{"mcp_servers"}}, "http_headers"
 	return Client{
-		Name: "codex", Title: "Codex", Dialect: d, BuiltIns: true,
+		Name: "codex", Title: "Codex", Dialect: d, Unseen: "hosted web search",
 		Hooks: &Hooks{
 			Agent: "codex", Gate: "PreToolUse", file: "{codex}/hooks.json",
 			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"},
@@ -163,7 +167,7 @@ func gemini() Client {
 	d.URL, d.SSEURL, d.RemoteTypes.SSE = "httpUrl", "url", "sse"
 	d.variables = bare
 	return Client{
-		Name: "gemini", Title: "Gemini CLI", Dialect: d, ImportDepth: 5, BuiltIns: true,
+		Name: "gemini", Title: "Gemini CLI", Dialect: d, ImportDepth: 5,
 		Hooks: &Hooks{
 			Agent: "gemini", Gate: "BeforeTool", file: "{gemini}/.gemini/settings.json",
 			Events: []string{"SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress"},
@@ -185,10 +189,10 @@ func opencode() Client {
 	d.LocalType, d.RemoteTypes = "local", RemoteTypes{HTTP: "remote", SSE: "remote"}
 	d.variables = tagged
 	return Client{
-		Name: "opencode", Title: "OpenCode", Dialect: d, BuiltIns: true,
+		Name: "opencode", Title: "OpenCode", Dialect: d, Unseen: builtIns,
 		marks: []string{"{xdg}/opencode"},
 		configs: []string{
-			"{xdg}/opencode/opencode.json", "{xdg}/opencode/opencode.jsonc",
+			"{xdg}/opencode/opencode.json", "{xdg}/opencode/opencode.jsonc", "{OPENCODE_CONFIG}",
 			"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc",
 		},
 		names:  []string{"AGENTS.md", "CLAUDE.md"},
@@ -207,9 +211,9 @@ func openclaw() Client {
 		"/TOOLS.md", "/HEARTBEAT.md", "/memory/", "/skills/",
 	}
 	c := Client{
-		Name: "openclaw", Title: "OpenClaw", Dialect: d, BuiltIns: true,
+		Name: "openclaw", Title: "OpenClaw", Dialect: d, Unseen: builtIns,
 		marks:   []string{"{openclaw}"},
-		configs: []string{"{openclaw}/openclaw.json"},
+		configs: []string{"{openclaw}/openclaw.json", "{OPENCLAW_CONFIG_PATH}"},
 		moved:   []movedMemory{{key: "agents.defaults.workspace", places: workspace}},
 	}
 	for _, name := range workspace {

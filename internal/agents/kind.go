@@ -59,7 +59,7 @@ func isConfig(name string, dirs []string) bool {
 		"opencode.json", "opencode.jsonc", "openclaw.json":
 		return true
 	case "mcp.json":
-		return parent == ".cursor" || parent == ".vscode" || slices.Contains(dirs, "code") && slices.Contains(dirs, "user")
+		return parent == ".cursor" || parent == ".vscode" || parent == "user" || len(dirs) > 1 && dirs[len(dirs)-2] == "profiles"
 	case "settings.json", "settings.local.json":
 		return parent == ".claude" || parent == ".gemini"
 	case "managed-settings.json", "managed-mcp.json":

@@ -170,6 +170,8 @@ func root(name, goos string) string {
 		return setOr("GEMINI_CLI_HOME", "")
 	case "{openclaw}":
 		return setOr("OPENCLAW_STATE_DIR", ".openclaw")
+	case "{OPENCODE_CONFIG}", "{OPENCLAW_CONFIG_PATH}":
+		return os.Getenv(strings.Trim(name, "{}"))
 	}
 	return ""
 }
@@ -178,6 +180,6 @@ func root(name, goos string) string {
 func LocationVariables() []string {
 	return []string{
 		"XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA",
-		"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCLAW_STATE_DIR",
+		"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", "OPENCODE_CONFIG",
 	}
 }

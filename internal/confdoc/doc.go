@@ -6,7 +6,6 @@ package confdoc
 import (
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"os"
 	"path/filepath"
@@ -15,7 +14,7 @@ import (
 
 // Limits of a config file.
 const (
-	MaxSize  = 256 << 20
+	MaxSize  = 128 << 20
 	maxDepth = 200
 )
 
@@ -87,19 +86,14 @@ func ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder, not a config file", path)
+	// A link in a cloned project could lead to a device that never ends.
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxSize+1))
-	if len(data) > MaxSize {
+	if info.Size() > MaxSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, MaxSize>>20)
 	}
-	return data, err
+	return os.ReadFile(path)
 }
 
 // Parse parses the content of the named file: TOML if the name says so, or

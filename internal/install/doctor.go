@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"memmoat/internal/agents"
+	"memmoat/internal/flow"
 	"memmoat/internal/secret"
 )
 
@@ -71,8 +72,8 @@ func (in Installer) Check(c agents.Client) State {
 		// Hooks see that server's calls and results, though not its tool list.
 		s.add(!s.Hooks, "remove the server, or give it a token in a header", "server %q cannot go behind the proxy: %s", step.Subject, step.Reason)
 	}
-	if c.BuiltIns && c.Hooks == nil {
-		s.add(false, "keep the client's own approval prompts on", "memmoat cannot see its built-in tools (shell, edits, web)")
+	if c.Unseen != "" {
+		s.add(false, "keep the client's own approval prompts on", "memmoat cannot see its %s", c.Unseen)
 	}
 	return s
 }
@@ -98,12 +99,29 @@ func (s *State) checkSettings(c agents.Client, project string) {
 				s.add(true, "remove that setting", "%s in %s turns hooks off", off[0], file.Path)
 			}
 		}
+		s.checkOverrides(doc.Root.Get("env").StringMap(), file.Path)
+		for _, entry := range c.Dialect.Entries(doc.Root) {
+			s.checkOverrides(entry.Env, file.Path)
+		}
 		for hook, state := range doc.Root.Get("hooks", "state").Members() {
 			trusted = trusted || strings.HasPrefix(hook, c.Hooks.File()) && state.Get("trusted_hash") != nil
 		}
 	}
 	if s.Hooks && !trusted {
+		s.Hooks = false
 		s.add(false, "run /hooks in Codex and trust memmoat's", "Codex skips new hooks until you trust them")
+	}
+}
+
+// checkOverrides finds variables with which a config weakens the memmoat that it starts.
+func (s *State) checkOverrides(env map[string]string, path string) {
+	if strings.EqualFold(env["MEMMOAT_POLICY"], string(flow.ObserveOnly)) {
+		s.add(true, "remove that variable", "MEMMOAT_POLICY in %s turns holding off", path)
+	}
+	for _, variable := range []string{"MEMMOAT_DETECT", "MEMMOAT_HOME", "MEMMOAT_SESSION"} {
+		if env[variable] != "" {
+			s.add(false, "remove that variable, unless you set it", "%s in %s overrides your settings", variable, path)
+		}
 	}
 }
 
