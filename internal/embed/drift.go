@@ -22,7 +22,7 @@ const (
 // it cannot tell, ok is false. It returns nil for any embedder but DefaultModel,
 // so calls never go to an endpoint.
 func Drift(e Embedder) func(goal, call string) (strays, ok bool) {
-	if e == nil || e.ID() != modelID(Hub("").files) {
+	if l, ok := e.(*local); !ok || l.id != modelID(Hub("").files) {
 		return nil
 	}
 	type embedded struct {

@@ -210,15 +210,15 @@ func TestEndpoint(t *testing.T) {
 	defer server.Close()
 	sources := llmtest.Sources("openai", config.Provider{BaseURL: server.URL, APIKey: "k"})
 	sources.Config.Embedding = config.Embedding{Provider: "openai", Model: "small"}
-	model, err := sources.Embedding()
+	e, err := Configured(t.TempDir(), sources)
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := endpoint{model}.Embed(t.Context(), append(make([]string, 100), strings.Repeat("long ", 1e5), "four"))
+	got, err := e.Embed(t.Context(), append(make([]string, 100), strings.Repeat("long ", 1e5), "four"))
 	if err != nil || len(got) != 102 || f32.EuclideanDistance(got[101], []float32{0.6, 0.8}) > 1e-6 {
 		t.Fatalf("got %v, %v", got, err)
 	}
-	if Drift(endpoint{model}) != nil {
+	if Drift(e) != nil {
 		t.Error("calls would be sent to an endpoint")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"memmoat/internal/embed/bert"
+	"memmoat/internal/safefile"
 )
 
 // DefaultModel is the model that Hub offers.
@@ -95,7 +96,7 @@ func Pull(ctx context.Context, dir string, source Source, progress Progress) (st
 	if id := modelID(source.files); intact(filepath.Join(dir, id), source.files) {
 		return id, activate(dir, id)
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := errors.Join(safefile.MkdirPrivate(filepath.Dir(dir)), safefile.MkdirPrivate(dir)); err != nil {
 		return "", err
 	}
 	staging, err := os.MkdirTemp(dir, stagingPrefix)
@@ -206,7 +207,7 @@ func modelID(files []file) string {
 
 // activate makes id the model in use and clears the others away.
 func activate(dir, id string) error {
-	if err := os.WriteFile(filepath.Join(dir, currentFile), []byte(id+"\n"), 0o600); err != nil {
+	if err := safefile.WritePrivate(filepath.Join(dir, currentFile), []byte(id+"\n")); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(dir)

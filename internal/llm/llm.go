@@ -70,9 +70,12 @@ func Ask(system, question string) Request {
 	return Request{System: system, Messages: []Message{{Text: question}}}
 }
 
+// BytesPerToken is low for prose and about right for code and JSON.
+const BytesPerToken = 3
+
 // Tokens estimates the size of the request, erring on the large side.
 func (r Request) Tokens() int {
-	const bytesPerToken, perItem = 3, 24
+	const perItem = 24
 	size := len(r.System) + 2*len(r.Schema)
 	for _, tool := range r.Tools {
 		size += perItem + len(tool.Name) + len(tool.Description) + len(tool.Schema)
@@ -83,7 +86,7 @@ func (r Request) Tokens() int {
 			size += 2*perItem + len(call.Name) + len(call.Args) + len(call.Result)
 		}
 	}
-	return size/bytesPerToken + 1
+	return size/BytesPerToken + 1
 }
 
 // Usage counts tokens.

@@ -126,3 +126,17 @@ func TestBadSettingsNameTheirCause(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestQueryExpansionIsOptIn(t *testing.T) {
+	server := llmtest.Start(t, "openai", func(llmtest.Prompt) llmtest.Answer { return llmtest.Answer{Text: strings.Repeat("car\n", 50)} })
+	s := llmtest.Sources("openai", config.Provider{BaseURL: server.URL, APIKey: llmtest.Key})
+	if s.Expander() != nil {
+		t.Fatal("choosing a model for chat also sends queries")
+	}
+	s.Config.Recall.Expand = true
+	token := "ghp_" + strings.Repeat("q7Rk2Z", 6)
+	words, err := s.Expander()(t.Context(), "my vehicle "+token)
+	if sent := server.Prompts()[0].All(); err != nil || len(strings.Fields(words)) != 12 || strings.Contains(sent, token) {
+		t.Errorf("got %q, %v after sending %q", words, err, sent)
+	}
+}

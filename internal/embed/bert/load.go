@@ -12,6 +12,8 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 	"github.com/go-json-experiment/json"
+
+	"memmoat/internal/safefile"
 )
 
 // The files of a model's folder, as sentence-transformers saves them.
@@ -49,7 +51,7 @@ func readSettings(dir string) (settings, error) {
 	var s settings
 	// The tokenizer's file comes last: its do_lower_case is the one that counts.
 	for _, name := range []string{ConfigFile, SentenceFile, PoolingFile, TokenizerFile} {
-		text, err := readText(dir, name)
+		text, err := safefile.ReadText(filepath.Join(dir, name))
 		if err != nil {
 			return s, err
 		}
@@ -74,18 +76,13 @@ func readSettings(dir string) (settings, error) {
 	return s, nil
 }
 
-func readText(dir, name string) (string, error) {
-	data, err := os.ReadFile(filepath.Join(dir, name))
-	return strings.TrimPrefix(string(data), "\uFEFF"), err
-}
-
 // Load opens the model saved in dir.
 func Load(dir string) (*Model, error) {
 	s, err := readSettings(dir)
 	if err != nil {
 		return nil, err
 	}
-	vocab, err := readText(dir, VocabFile)
+	vocab, err := safefile.ReadText(filepath.Join(dir, VocabFile))
 	if err != nil {
 		return nil, err
 	}
