@@ -128,7 +128,7 @@ func (c *Config) readEnvironment() error {
 			return fmt.Errorf("MEMMOAT_HOLD_WAIT: %w", err)
 		}
 	}
-	return errors.Join(readSwitch("MEMMOAT_DETECT", &c.Detect), readSwitch("MEMMOAT_DESKTOP", &c.Desktop))
+	return errors.Join(readSwitch("MEMMOAT_DETECT", &c.Detect), readSwitch("MEMMOAT_DESKTOP", &c.Desktop), c.Team.readEnvironment())
 }
 
 func readSwitch(name string, setting *bool) (err error) {

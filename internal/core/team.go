@@ -4,11 +4,15 @@ import (
 	"context"
 
 	"memmoat/internal/config"
+	"memmoat/internal/listener"
 	"memmoat/internal/store"
 )
 
 func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
-	return store.OpenSQLite(ctx, cfg.Home)
+	return store.Open(ctx, cfg.Home, cfg.Database)
 }
 
-func (c *Core) addTeam() error { return nil }
+func (c *Core) addTeam() error {
+	c.Firewall.SetOwnPorts(listener.Ports(c.Config.Home))
+	return nil
+}

@@ -24,6 +24,7 @@ type tx struct {
 	backend    backend
 	tenant     string
 	statements map[string]*sql.Stmt
+	returned   time.Time // zero while it is new
 }
 
 // peek lends a connection for statements that need no common snapshot.
@@ -35,12 +36,9 @@ func (t Tenant) peek(ctx context.Context, fn func(*tx) error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	tx, err := s.borrow()
+	tx, err := t.enter()
 	if err == nil {
-		if err = s.backend.enter(tx, t.name); err == nil {
-			tx.tenant = t.name
-			err = fn(tx)
-		}
+		err = fn(tx)
 	}
 	reusable := true
 	if err != nil {
@@ -72,6 +70,24 @@ func (t Tenant) write(ctx context.Context, d durability, fn func(*tx) error) err
 	})
 }
 
+// enter passes over connections that died while they were idle.
+func (t Tenant) enter() (*tx, error) {
+	for {
+		tx, err := t.store.borrow()
+		if err != nil {
+			return nil, err
+		}
+		if err = t.store.backend.enter(tx, t.name); err == nil {
+			tx.tenant = t.name
+			return tx, nil
+		}
+		tx.close()
+		if tx.returned.IsZero() {
+			return nil, err
+		}
+	}
+}
+
 func (s *Store) borrow() (*tx, error) {
 	s.mu.Lock()
 	if last := len(s.idle) - 1; last >= 0 {
@@ -95,7 +111,7 @@ func (s *Store) giveBack(tx *tx, reusable bool) {
 	case reusable:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.idle = append(s.idle, tx)
+		tx.returned, s.idle = time.Now(), append(s.idle, tx)
 	default:
 		tx.close()
 	}
