@@ -99,8 +99,9 @@ func (f *Firewall) pin(ctx context.Context, caller api.Caller, server string, li
 		if err != nil {
 			return nil, err
 		}
-		if len(others) > 0 {
-			listed[i].Findings = append(pin.Findings, lookAlike(pin, others[0]))
+		// An imitator that is already blocked must not get the real name blocked too.
+		if others = slices.DeleteFunc(others, store.Pin.Blocked); len(others) > 0 {
+			listed[i].Findings = append(listed[i].Findings, lookAlike(pin, others[0]))
 		}
 	}
 	err = tenant.UpdatePins(ctx, server, false, func(known []store.Pin) ([]store.Pin, error) {

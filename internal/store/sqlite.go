@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,7 +70,9 @@ func createSQLite(ctx context.Context, dir string) (*Store, error) {
 
 func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store, error) {
 	fileKey := key.Derive("database")
-	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "vfs=adiantum&mode=rw&modeof=" + url.PathEscape(path)}
+	// modeof gives the journal the database's own mode. SQLite does not read + as a space.
+	modeOf := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
+	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "vfs=adiantum&mode=rw&modeof=" + modeOf}
 	db, err := driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
 		if err := conn.BusyTimeout(lockWait); err != nil {
 			return err
