@@ -84,7 +84,6 @@ func (s *State) add(problem bool, fix, format string, args ...any) {
 
 // checkSettings looks for switches that turn hooks off, and for loose permissions.
 func (s *State) checkSettings(c agents.Client, project string) {
-	trusted := c.Name != "codex"
 	for _, file := range c.Settings(project) {
 		doc, err := agents.ReadConfig(file.Path)
 		if err != nil {
@@ -103,14 +102,29 @@ func (s *State) checkSettings(c agents.Client, project string) {
 		for _, entry := range c.Dialect.Entries(doc.Root) {
 			s.checkOverrides(entry.Env, file.Path)
 		}
-		for hook, state := range doc.Root.Get("hooks", "state").Members() {
-			trusted = trusted || strings.HasPrefix(hook, c.Hooks.File()) && state.Get("trusted_hash") != nil
-		}
 	}
-	if s.Hooks && !trusted {
+	if s.Hooks && c.Name == "codex" && !codexTrustsHook(c) {
 		s.Hooks = false
 		s.add(false, "run /hooks in Codex and trust memmoat's", "Codex skips new hooks until you trust them")
 	}
+}
+
+// codexTrustsHook reports whether the person has told Codex to trust the hook
+// before tools. Codex notes that under the hook's place in its file.
+func codexTrustsHook(c agents.Client) bool {
+	hooks, hooksErr := agents.ReadConfig(c.Hooks.File())
+	config, configErr := agents.ReadConfig(c.UserConfig())
+	if hooksErr != nil || configErr != nil {
+		return false
+	}
+	e := editor{client: c}
+	for i, group := range hooks.Root.Get("hooks", c.Hooks.Gate).Elements() {
+		if j := slices.IndexFunc(group.Get("hooks").Elements(), e.isOurs); j >= 0 {
+			state := config.Root.Get("hooks", "state", fmt.Sprintf("%s:pre_tool_use:%d:%d", c.Hooks.File(), i, j))
+			return state.Get("trusted_hash") != nil && state.Get("enabled").Text() != "false"
+		}
+	}
+	return false
 }
 
 // checkOverrides finds variables with which a config weakens the memmoat that it starts.
