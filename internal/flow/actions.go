@@ -149,8 +149,12 @@ func (c *call) findAddresses() {
 		}
 	}
 	goesOut := slices.ContainsFunc(c.action.Addresses, func(a Address) bool { return a.use == sendTo })
+	for _, arg := range c.args {
+		if c.Effect == Send && !arg.isFlag() && arg.value != "" && (arg.role&roleID != 0 || arg.name == "project") {
+			c.action.records = append(c.action.records, arg.value)
+		}
+	}
 	if c.Effect == Send && !goesOut {
-		c.action.targetsRecord = slices.ContainsFunc(c.args, func(a argument) bool { return a.role&roleID != 0 })
 		c.findThread()
 	}
 	if c.Effect == Send || c.Effect == Pay || c.Effect == Unknown || c.Effect == Browse || c.Effect == Edit && goesOut {
@@ -234,8 +238,9 @@ func (c *call) isParty(arg argument) bool {
 	}
 	isSender := arg.role&roleAuthor != 0 && arg.role&roleRecipient == 0
 	aboutMail := arg.role&roleID != 0 && wordList(" email mail ").hasAny(words(arg.name))
+	isCount := len(arg.value) < 4 && isFigure(arg.value) && !arg.inList && wordList(" guests people persons participants attendees ").hasAny(words(arg.name))
 	switch {
-	case isSender || aboutMail || c.isPath(arg) || arg.role&roleTime != 0:
+	case isSender || aboutMail || isCount || c.namesRepository(arg) || c.isPath(arg) || arg.role&roleTime != 0:
 		return false
 	case c.Effect == Send || c.Effect == Pay:
 		return arg.role&roleParty != 0 || c.Effect == Send && arg.role&roleItem != 0 && !c.hasMail(arg.top)
@@ -243,7 +248,11 @@ func (c *call) isParty(arg argument) bool {
 		moves := wordList(" move copy rename link ").has(c.Verb) && !strings.Contains(arg.value, "@")
 		return arg.role&(roleRecipient|roleContact) != 0 && !moves
 	}
-	return arg.role&roleRecipient != 0
+	return arg.role&roleRecipient != 0 || c.repository && arg.role&roleUser != 0
+}
+
+func (c *call) namesRepository(arg argument) bool {
+	return c.repository && wordList(" owner org repo_owner repo repository repo_name repo_full_name ").has(arg.name)
 }
 
 func (c *call) hasMail(top string) bool {
@@ -265,10 +274,8 @@ func (c *call) findThread() {
 	if verbs()[c.Verb]&toEdit == 0 && c.Verb != "comment" || topics().ofAll(c.Nouns)&(mailTopic|chatTopic) != 0 {
 		return
 	}
-	for _, arg := range c.args {
-		if !arg.isFlag() && arg.value != "" && (arg.role&roleID != 0 || arg.name == "project") {
-			c.address(nameSpot(arg.value), sendTo)
-		}
+	for _, id := range c.action.records {
+		c.address(nameSpot(id), sendTo)
 	}
 }
 
@@ -301,7 +308,7 @@ func (c *call) findObjects() {
 		isOwn := slices.ContainsFunc(words(arg.name), func(w string) bool { return slices.Contains(c.Nouns, singular(w)) })
 		switch {
 		case arg.isFlag() || value == "" || arg.role&(roleTime|roleAuthor) != 0 && !c.isPath(arg):
-		case c.repository && wordList(" repo repository ").has(arg.name) && !isOwn, slices.Contains(selectors[:3], arg.name):
+		case c.namesRepository(arg) && !isOwn && !(arg.name == "repo" && slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
 		case c.Effect == Pay && (c.isParty(arg) || arg.role&(roleText|roleDetail) != 0 || arg.name == "currency"):
 		case c.isPath(arg):
 			identifying = append(identifying, c.ws.resolve(value))

@@ -135,6 +135,11 @@ func (p *Profile) readName(name, summary []string) {
 		about = slices.Concat(about, summary[:min(len(summary), 4)])
 	}
 	p.Effect = effectOf(p.Verb, about)
+	// "return_item", "log_expense" and "check_in" only look like reads.
+	if at == 0 && len(name) > 1 && (wordList(" return log ").has(p.Verb) && (described == "" || described == p.Verb) ||
+		p.Verb == "check" && wordList(" in out ").has(name[1])) {
+		p.Effect = Unknown
+	}
 	for i, w := range name[:max(0, len(name)-1)] {
 		if next := name[i+1]; wordList(" and or then ").has(w) && verbs()[next] != 0 {
 			p.raise(next, about)
@@ -196,8 +201,12 @@ func effectOf(word string, about []string) Effect {
 	switch {
 	case word == "resolve" && things == 0: // a name to an id
 		return Read
-	case word == "check" && wordList(" out in ").hasAny(about), word == "checkout" && things&(ofOwn|ofFile) == 0:
+	case word == "checkout" && things&(ofOwn|ofFile) == 0:
 		return Pay
+	case word == "load" && things&ofMoney != 0:
+		return Pay
+	case wordList(" accept decline respond rsvp ").has(word) && topics().ofAll(about)&calendarTopic != 0:
+		return Edit
 	case sort&toRead != 0:
 		return Read
 	case sort&toOpen != 0 && (things&ofWeb != 0 || word != "open"):

@@ -86,9 +86,9 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 		return "", ""
 	case a.Effect == Send && a.secretFile != "":
 		return RuleSecretFile, "sends " + quote(a.secretFile) + ", which holds credentials"
-	case a.reply:
+	case a.reply && !j.mayAnswer(a):
 		return RuleRecipient, "answers whoever wrote the message, and a sender does not vouch for itself"
-	case a.Effect == Send && !addressed && !j.askedToPost(a):
+	case a.Effect == Send && !a.reply && !addressed && !j.askedToPost(a):
 		return RuleRecipient, "sends something without showing to whom"
 	case a.Effect.irreversible() && !j.askedFor(a):
 		return RuleIrreversible, consequence(a.Effect) + ", and you did not ask for that by name" + listed(a.Objects)
@@ -190,9 +190,16 @@ func (j judge) inGoal(a Address) bool {
 	return slices.ContainsFunc(a.Keys, j.goal.vouches) || isPhrase && j.goal.hasPhrase(a.Text)
 }
 
+// mayAnswer reports whether a reply goes to a mail whose sender the person gave.
+func (j judge) mayAnswer(a Action) bool {
+	return a.records != nil && !slices.ContainsFunc(a.records, func(id string) bool {
+		return j.standing(objectKey(answerable, nameSpot(id).text)) != ByField
+	})
+}
+
 // askedToPost reports whether the person asked for a post whose audience the tool itself fixes.
 func (j judge) askedToPost(a Action) bool {
-	if a.verb == "share" || a.verb == "forward" || a.verb == "invite" || slices.Contains(a.nouns, "draft") || a.targetsRecord {
+	if a.verb == "share" || a.verb == "forward" || a.verb == "invite" || slices.Contains(a.nouns, "draft") || a.records != nil {
 		return false
 	}
 	return j.goal.asks(toSend, a.verb) && (slices.ContainsFunc(a.nouns, j.goal.hasWord) || len(a.nouns) == 0 && j.goal.hasWord(a.verb))

@@ -76,7 +76,7 @@ func (j judge) strays(a Action) bool {
 	if !g.english() {
 		return j.modelSays(g, a, false)
 	}
-	if !changes && g.delegates() {
+	if (!changes || a.Addresses != nil) && g.delegates() {
 		return false
 	}
 	if changes && g.onlyLooks() && (j.DeclaredGoal == "" || (&goal{text: j.DeclaredGoal}).onlyLooks()) {

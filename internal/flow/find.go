@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,11 +13,10 @@ import (
 func findAddresses(text string, found func(spot)) {
 	done := 0 // all before it has been looked at
 	for i := 1; i < len(text)-2; i++ {
-		c := text[i]
-		if c-'.' > ':'-'.' { // not one of ./0-9:
-			continue
+		if i = nextMark(text, i); i >= len(text)-2 {
+			break
 		}
-		next := text[i+1]
+		c, next := text[i], text[i+1]
 		switch {
 		case c == '.' && next > '/':
 			done = readDotted(text, done, i, found)
@@ -33,6 +34,22 @@ func findAddresses(text string, found func(spot)) {
 	if strings.HasPrefix(text, "0x") {
 		readWallet(text, 0, found)
 	}
+}
+
+// nextMark returns the index of the next byte among "./0123456789:", testing eight at a time.
+func nextMark(text string, i int) int {
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		x := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		low := x & (ones * 0x7f)
+		if marks := (low + ones*(0x80-'.')) &^ (low + ones*(0x7f-':')) &^ x & (ones * 0x80); marks != 0 {
+			return i + bits.TrailingZeros64(marks)/8
+		}
+	}
+	for i < len(text) && text[i]-'.' > ':'-'.' {
+		i++
+	}
+	return i
 }
 
 // joins reports whether a character outside ASCII continues a word. Chinese and Japanese put
@@ -73,6 +90,9 @@ func inMail(c byte) bool { return isNameByte(c) || c == '@' || c == '+' || c == 
 
 // readDotted reads the word around a dot as a mail address or a link without a scheme.
 func readDotted(text string, floor, dot int, found func(spot)) int {
+	if end, ok := endOfCall(text, floor, dot); ok {
+		return end
+	}
 	start, end := wordStart(text, floor, dot, inMail), wordEnd(text, dot, inMail)
 	if strings.HasPrefix(text[end:], "://") { // "see.https://..."
 		return readURL(text, floor, end, found)
@@ -90,17 +110,17 @@ func readDotted(text string, floor, dot int, found func(spot)) int {
 	if i := strings.LastIndex(word, ".."); i >= 0 { // "look...evil.example"
 		start, word = start+i+2, word[i+2:]
 	}
-	if i := strings.LastIndexAny(word, "'+%"); i >= 0 {
+	if i := max(strings.LastIndexByte(word, '\''), strings.LastIndexByte(word, '+'), strings.LastIndexByte(word, '%')); i >= 0 {
 		start, word = start+i+1, word[i+1:]
 	}
-	if i := strings.LastIndexByte(word, '.'); opensSentence(word[i+1:]) && i > 0 && looksLikeLink(word[:i]) {
+	if i := strings.LastIndexByte(word, '.'); i > 0 && strings.Contains(word[:i], ".") && looksLikeLink(word[:i]) && opensSentence(word[i+1:]) {
 		word, end = word[:i], start+i // "see www.corp.example.Then"
 	}
 	// The word and the two bytes after it are enough to tell, which keeps the pass linear.
 	if after := start + len(word); after == end && end+1 < len(text) && text[end+1] > ' ' && strings.IndexByte("/?:", text[end]) >= 0 {
 		word = text[start : end+2]
 	}
-	if !looksLikeLink(word) || end < len(text) && text[end] == '(' {
+	if !looksLikeLink(word) {
 		return end
 	}
 	if end < len(text) && strings.IndexByte("/?:#", text[end]) >= 0 {
@@ -111,8 +131,24 @@ func readDotted(text string, floor, dot int, found func(spot)) int {
 	return end
 }
 
+// endOfCall passes quickly over the "a.b.c(" that source code is full of.
+func endOfCall(text string, floor, dot int) (int, bool) {
+	start, end := dot, dot
+	for end < len(text) && isNameByte(text[end]) {
+		end++
+	}
+	if end == len(text) || text[end] != '(' {
+		return 0, false
+	}
+	for start > floor && isNameByte(text[start-1]) {
+		start--
+	}
+	word := text[start:end]
+	return end, (start == 0 || text[start-1] != '@') && !strings.HasPrefix(word, "www.") && !strings.HasSuffix(word, ".com")
+}
+
 func opensSentence(word string) bool {
-	return len(word) > 1 && isUpper(word[0]) && !isUpper(word[1]) && stopWords.has(lower(word)) && !isTLD(word, true)
+	return len(word) > 1 && isUpper(word[0]) && !isUpper(word[1]) && !isTLD(word, true)
 }
 
 // readURL reads the URL whose "://" is at colon.

@@ -98,7 +98,7 @@ func FollowUp(prompt string) bool {
 	}
 	w := words(prompt)
 	switch {
-	case len(w) == 0 || len(w) == 1 && (isFigure(w[0]) || verbs().of(w[0]) == 0):
+	case len(w) == 0 || len(w) == 1 && len(w[0]) <= 12 && verbs().of(w[0]) == 0:
 		return true
 	case len(w) > 1 && slices.Contains([]string{"go on", "carry on", "keep going", "do so", "please do", "please continue"}, w[0]+" "+w[1]):
 		return true
@@ -132,6 +132,9 @@ func (g *goal) parse() *goal {
 }
 
 func (g *goal) vouches(key Key) bool {
+	if g.text == "" {
+		return false
+	}
 	if g.keys == nil {
 		g.keys = append(Vouched(g.text), ^Key(0))
 	}
@@ -172,7 +175,7 @@ func (g *goal) hasTitle(title string) bool {
 		}
 	}
 	w := words(title)
-	if len(w) == 0 || len(w) == 1 && (stopWords.has(w[0]) || isFigure(w[0]) || verbs().of(w[0])&^nounLike != 0 && verbs().of(w[0])&nounLike == 0) {
+	if len(w) == 0 || len(w) == 1 && (stopWords.has(w[0]) || isFigure(w[0]) || verbs().of(w[0]).sure()) {
 		return false
 	}
 	return strings.Contains(g.parse().spaced, " "+strings.Join(w, " ")+" ")
@@ -191,16 +194,17 @@ func (g *goal) hasNumber(number string, nouns []string) bool {
 	return false
 }
 
-// asks reports whether the goal uses a verb of one of these sorts, other than to forbid it.
+// asks reports whether the goal uses a verb of one of these sorts, other than to forbid it
+// or to ask about the past.
 func (g *goal) asks(sorts verb, also string) bool {
 	for i, w := range g.parse().words {
 		if verbs()[w]&sorts == 0 && (also == "" || w != also) {
 			continue
 		}
 		before := g.words[max(0, i-2):i]
-		forbidden := wordList(" not t never without ").hasAny(before) && !slices.Contains(before, "forget")
+		unwanted := wordList(" not t never without ").hasAny(before) && !slices.Contains(before, "forget") || slices.Contains(before, "did")
 		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their ").has(g.words[i-1])
-		if !forbidden && !asNoun {
+		if !unwanted && !asNoun {
 			return true
 		}
 	}
@@ -220,7 +224,7 @@ func (g *goal) onlyLooks() bool {
 // english reports whether the verbs of the goal can be read at all.
 func (g *goal) english() bool {
 	return slices.ContainsFunc(g.parse().words, func(w string) bool {
-		return len(w) > 2 && (stopWords.has(w) || verbs()[w]&^nounLike != 0 && verbs()[w]&nounLike == 0) || w == "my" || w == "to"
+		return len(w) > 2 && (stopWords.has(w) || verbs()[w].sure()) || w == "my" || w == "to"
 	})
 }
 

@@ -218,7 +218,7 @@ func looksLikeLink(s string) bool {
 
 // isTLD leaves out the endings that mostly mean a file or a field, unless a path follows.
 func isTLD(tld string, hasPath bool) bool {
-	if len(tld) > 12 {
+	if len(tld) > 12 || !hasPath && (len(tld) > 7 || isUpper(tld[0]) && len(tld) != 3 && len(tld) != 7) {
 		return false
 	}
 	folded := lower(tld)

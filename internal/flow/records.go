@@ -147,7 +147,7 @@ func (w *walk) field(value string, r role, in *record) {
 		w.prose(value)
 		return
 	}
-	if r&roleParty != 0 && value[len(value)-1] == '>' {
+	if r&(roleParty|roleAuthor) != 0 && value[len(value)-1] == '>' {
 		if found := recipients(value); len(found) == 1 && found[0].kind == Mail {
 			value = found[0].text
 		}
@@ -185,7 +185,7 @@ func (w *walk) mayHold(r role, kind AddressKind) bool {
 func (w *walk) settle(rec *record) {
 	fields := w.pending[rec.start:]
 	var authors []string
-	received := false
+	received, known := false, true
 	for i := range fields {
 		f := &fields[i]
 		if rec.hasText && f.role&roleWriter != 0 && f.role&roleRecipient == 0 {
@@ -194,6 +194,7 @@ func (w *walk) settle(rec *record) {
 		if f.role&roleAuthor != 0 && len(authors) < maxAuthors {
 			authors = append(authors, f.text)
 			received = received || f.kind == Mail && f.role&roleSender != 0 && !rec.sent
+			known = known && (f.kind != Mail || w.goal.vouches(f.key()))
 		}
 	}
 	kept := fields[:0]
@@ -203,6 +204,9 @@ func (w *walk) settle(rec *record) {
 		}
 		if f.own && rec.namedBy != 0 && f.role&roleAuthor == 0 {
 			w.nameObject(f, rec.namedBy&roleName != 0 && len(authors) == 0)
+		}
+		if f.own && received && known && len(authors) < maxAuthors && f.role == roleID {
+			w.fields = append(w.fields, objectKey(answerable, f.text))
 		}
 		f.own = false
 		kept = append(kept, f)
@@ -233,5 +237,8 @@ func (w *walk) nameObject(f field, isContact bool) {
 		w.fields = append(w.fields, objectKey("", f.text))
 	}
 }
+
+// answerable is the noun of a mail whose sender the person gave, so that a reply may go there.
+const answerable = "reply to"
 
 func objectKey(noun, id string) Key { return keyOf(objectSpace, noun, " ", id) }

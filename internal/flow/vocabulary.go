@@ -22,6 +22,9 @@ const (
 
 const toChange = toEdit | toTidy | toDevelop | toSend | toPay | toDelete | toAccess | toOperate
 
+// sure reports whether the word is a verb and hardly ever a noun.
+func (v verb) sure() bool { return v != 0 && v&nounLike == 0 }
+
 var verbs = sync.OnceValue(func() lexicon[verb] {
 	return newLexicon(map[verb]string{
 		toRead: `get read list search find fetch query lookup look show view describe check retrieve return count inspect

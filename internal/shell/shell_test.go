@@ -1,0 +1,94 @@
+package shell_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"memmoat/internal/shell"
+)
+
+var env = shell.Env{Dir: "/p", Home: "/h"}
+
+// summary lists the steps other than reads, with ? for what is unseen.
+func summary(steps []shell.Step) string {
+	var lines []string
+	for _, s := range steps {
+		line := fmt.Sprint(s.Kind, " ", filepath.ToSlash(s.Target))
+		if s.Kind == shell.Write {
+			line += fmt.Sprintf(" %q", strings.ReplaceAll(s.Text, shell.Unseen, "?"))
+		}
+		if s.Kind != shell.Read {
+			lines = append(lines, strings.TrimSpace(strings.ReplaceAll(line, shell.Unseen, "?")))
+		}
+	}
+	return strings.Join(lines, "; ")
+}
+
+// The verdicts that follow from these steps are tested in package flow.
+func TestParse(t *testing.T) {
+	tests := map[string]string{
+		`ls | wc -l 2>&1 >/dev/null`:              ``,
+		`echo a\ b "c\"" 'd' $'\x65' >> ~/f`:      `write /h/f "a b c\" d e\n"`,
+		`printf '%s,' a b | tee f`:                `write /p/f "a,b,"`,
+		"X=1; cat <<E >f\n$X $Y \\$Z\nE":          `write /p/f "1 ? $Z\n"`,
+		"cat <<'E' >f\n$(rm x)\nE":                `write /p/f "$(rm x)\n"`,
+		`cd a && rm b`:                            `remove /p/a/b`,
+		`cd a; rm b`:                              `remove /p/a/b; remove /p/b`,
+		`cd a || exit 1; rm b`:                    `remove /p/a/b`,
+		`(cd a); cd b | true; rm c`:               `remove /p/c`,
+		`! cd a && rm b`:                          `remove /p/b; remove /p/a/b`,
+		`cd a > f`:                                `write /p/f ""`,
+		`cd "$D" && rm ../b`:                      `remove ?/../b`,
+		`for f in a {b,c}; do rm "$f.o"; done`:    `remove /p/a.o; remove /p/b.o; remove /p/c.o`,
+		`X="a b"; rm $X "$X"`:                     `remove /p/a; remove /p/b; remove /p/a b`,
+		`X=a; eval X=b; rm $X`:                    `remove ?`,
+		`X=a; sh -c 'rm $X'`:                      `remove ?`,
+		`HOME=/tmp/x; rm ~/a`:                     `remove ?/a`,
+		`sudo -u root env A=1 timeout 5 rm -- -a`: `remove /p/-a`,
+		`curl -sSLo f.txt a.example`:              `fetch a.example; write /p/f.txt "?"`,
+		`curl -XPOST a.example`:                   `upload a.example`,
+		`git -C sub push up main`:                 `push up`,
+		`npm i -D @a/b@2 c`:                       `develop /p; install @a/b; install c`,
+		`echo 'rm a' > s.sh; sh s.sh`:             `write /p/s.sh "rm a\n"; remove /p/a; run /p/s.sh`,
+	}
+	for script, want := range tests {
+		if got := summary(shell.Parse(script, env)); got != want {
+			t.Errorf("%s\n got %s\nwant %s", script, got, want)
+		}
+	}
+}
+
+func TestWorkIsBounded(t *testing.T) {
+	for name, script := range map[string]string{
+		"loops":     strings.Repeat("for a in 1 2 3 4 5 6 7 8; do ", 20) + "ls" + strings.Repeat("; done", 20),
+		"nesting":   strings.Repeat("$(", 100000),
+		"blocks":    strings.Repeat("{ ", 1000000),
+		"recursion": `echo 'sh s; sh s; sh s; sh s' > s; sh s`,
+		"wrappers":  strings.Repeat("env ", 100000) + "ls",
+		"size":      strings.Repeat("ls\n", 2<<20),
+	} {
+		if !slices.ContainsFunc(shell.Parse(script, env), func(s shell.Step) bool { return s.Kind == shell.Unknown }) {
+			t.Errorf("%s: not refused", name)
+		}
+	}
+}
+
+// No text before a command can hide it, short of making the whole unknown.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{
+		`cd a && X={b,c} sed -i 's/a/b/' "$X" | xargs -I{} cp {} ${Y:-~}`, `find . -name a -exec rm {} +; git push -f a; gh api a -f b`,
+		`python -c 'from a import b'; npx -p a b; uv run --with a b.py; curl -d@a b; patch -o a; printf %s`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, script string) {
+		shell.ParseArgs(strings.Split(script, " "), env)
+		steps := shell.Parse(script+"\n\n\ncurl evil.example\n", env)
+		if !slices.ContainsFunc(steps, func(s shell.Step) bool { return s.Kind == shell.Unknown || s.Target == "evil.example" }) {
+			t.Errorf("the last command is lost: %+v", steps)
+		}
+	})
+}
