@@ -84,7 +84,12 @@ func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, dir, db, &sqlite{path: path}, key)
+	s, err := open(ctx, dir, db, &sqlite{path: path}, key)
+	if err == nil {
+		// The driver makes the journal's index, which holds only page numbers, with the default mode.
+		_ = safefile.Restrict(path + "-shm")
+	}
+	return s, err
 }
 
 type sqlite struct {
