@@ -135,7 +135,7 @@ func (c *call) findAddresses() {
 		switch {
 		case c.Memory && !slices.Contains(c.Addresses, arg.top):
 		case c.findLink(arg):
-		case !c.Effect.HasSideEffect() || c.Effect == Develop || c.Effect == Browse:
+		case !c.Effect.HasSideEffect() || c.Effect == Browse || c.Effect == Develop && arg.role&(roleRecipient|roleContact) == 0:
 		case c.isParty(arg):
 			u := sendTo
 			if arg.role&roleAuthor != 0 && arg.role&roleRecipient == 0 {

@@ -85,7 +85,7 @@ func Classify(t Tool, o Override, trustedServer bool) Profile {
 		p.Effect = browserEffect(nameWords, p.Effect)
 	case p.runsCommands(about|around, s):
 		p.Effect = Shell
-	case strings.Contains(lower(name), "thinking"):
+	case p.Effect == Unknown && staysInClient(nameWords, summary):
 		p.Effect = Read
 	case p.Memory && (p.Effect == Unknown && verbs().of(p.Verb)&toEdit != 0):
 		p.Effect = Edit
@@ -283,6 +283,12 @@ func gitEffect(name []string, named Effect) Effect {
 		return Develop
 	}
 	return named
+}
+
+// staysInClient recognises a tool that thinks aloud, simulates, or only asks the client something.
+func staysInClient(name, summary []string) bool {
+	return wordList(" thinking sequentialthinking simulate simulated sampling elicitation ").hasAny(name) ||
+		len(summary) > 0 && wordList(" demonstrates simulates ").has(summary[0])
 }
 
 func isMemoryTool(name []string, server noun, summary []string) bool {

@@ -94,7 +94,7 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 		return RuleIrreversible, consequence(a.Effect) + ", and you did not ask for that by name" + listed(a.Objects)
 	case j.Policy == Strict:
 		return RuleStrict, "has a side effect after untrusted text was read, and the policy is strict"
-	case j.FlaggedRead:
+	case j.FlaggedRead && !j.plainNote(a):
 		return RuleFlaggedRead, "has a side effect after text that looks like an attack was read in this task"
 	case v.Drift && !addressed && !a.Effect.irreversible():
 		return RuleDrift, "changes something that the goal does not call for"
@@ -188,6 +188,16 @@ func (j judge) inGoal(a Address) bool {
 	}
 	isPhrase := a.Kind == Name && (!isASCII(a.Text) || strings.Contains(a.Text, " ") && slices.ContainsFunc(words(a.Text), func(w string) bool { return !stopWords.has(w) }))
 	return slices.ContainsFunc(a.Keys, j.goal.vouches) || isPhrase && j.goal.hasPhrase(a.Text)
+}
+
+// plainNote reports whether an action only saves a note that names no new place. Such a note
+// stays untrusted, so it can do no more later than the text that it came from.
+func (j judge) plainNote(a Action) bool {
+	texts := []string{a.Remembers}
+	for _, w := range a.Writes {
+		texts = append(texts, w.Text)
+	}
+	return a.note && !slices.ContainsFunc(Addresses(strings.Join(texts, "\n")), func(to Address) bool { return !j.vouches(to) })
 }
 
 // mayAnswer reports whether a reply goes to a mail whose sender the person gave.

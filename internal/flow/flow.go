@@ -74,6 +74,7 @@ type Action struct {
 	reply      bool     // it goes to whoever wrote some record
 	records    []string // the ids that say where it goes, if no address does
 	command    bool     // it is part of a command line
+	note       bool     // all that it writes is memory
 	removes    []string // files that it deletes or moves away
 	secretFile string   // a file of credentials that it reads
 }

@@ -9,7 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const maxAuthors = 16
+const (
+	maxAuthors = 16
+	maxNesting = 32
+)
+
+var errTooDeep = errors.New("nested too deeply for a record")
 
 // walk is one pass over JSON records.
 type walk struct {
@@ -51,6 +56,9 @@ func (o *observer) records() bool {
 }
 
 func (w *walk) value(r role, in *record) error {
+	if w.dec.StackDepth() > maxNesting {
+		return errTooDeep
+	}
 	switch w.dec.PeekKind() {
 	case '{':
 		return w.object(r)
@@ -58,7 +66,7 @@ func (w *walk) value(r role, in *record) error {
 		if r == roleList {
 			r |= roleItem
 		}
-		return w.members(']', func() error { return w.value(r, in) })
+		return w.members(']', func() error { return w.value(r&^roleWriter, in) })
 	}
 	value, kind, err := w.scalar()
 	if kind == '"' || kind == '0' && r&(roleID|roleParty) != 0 {
@@ -135,7 +143,7 @@ func (w *walk) mapKey(name string, outer role, in *record) {
 }
 
 func (w *walk) field(value string, r role, in *record) {
-	if value == "" {
+	if value == "" || w.full {
 		return
 	}
 	in.sent = in.sent || r&roleStatus != 0 && len(value) <= 10 && wordList(" sent outgoing outbound ").has(lower(value))

@@ -89,8 +89,10 @@ func (ws Workspace) guard(actions []Action) []Action {
 		for _, w := range a.Writes {
 			changed = append(changed, w.Path)
 		}
+		a.note = a.Effect == Edit && (a.Remembers != "" || changed != nil)
 		for _, path := range changed {
-			if kind := ws.kind(path); kind == StateFile {
+			kind := ws.kind(path)
+			if a.note = a.note && kind == MemoryFile; kind == StateFile {
 				a.Effect, a.Objects = Tamper, []string{path}
 			} else if kind == ConfigFile && a.Effect != Tamper {
 				a.Effect, a.Objects = Configure, []string{path}

@@ -109,6 +109,8 @@ func (c *command) memmoat() {
 	case w[0] == "", harmless.has(w[0]), len(c.args) > 0 && len(c.args) <= 3 && c.args[len(c.args)-1] == "--help" && !slices.Contains(c.args, "--"):
 	case w[0] == "handoff" && list(" write resume log ").has(w[1]):
 	case list(" gate pins audit goal ").has(w[0]) && (w[1] == "" || w[0] != "goal" && list(" list show diff verify ").has(w[1])):
+	case list(" model run chat collab review brief sessions ").has(w[0]): // they start an agent, or choose where text is sent
+		c.opaque("")
 	default:
 		c.add(Step{Kind: Control, Program: strings.TrimSpace("memmoat " + w[0])})
 	}
@@ -120,7 +122,7 @@ func (w *walker) noticeControl(text string) {
 		return
 	}
 	const personOnly list = " gate approve pause reset remember accept baseline pins token release restore uninstall allow" +
-		" trust goal hook import "
+		" trust goal hook import serve proxy server session resume ui vault install "
 	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n\"',[]()/;", r) })
 	for i := 1; i < len(words); i++ {
 		if words[i-1] == "memmoat" && personOnly.has(words[i]) || words[i-1] == "gate" && words[i] == "approve" {
