@@ -108,3 +108,17 @@ func label(value string) string {
 		return r
 	}, clean(value, oneLine, blot))
 }
+
+// Unwrap returns the text of a row that is being saved again with its label, or
+// with the whole fence around it. It reports whether there was one.
+func Unwrap(text string) (string, bool) {
+	row := strings.TrimPrefix(strings.TrimSpace(text), Heading+"\n"+Notice+"\n")
+	row = strings.TrimSuffix(strings.TrimPrefix(row, opening), "\n"+strings.TrimSpace(closing))
+	if strings.Contains(row, "\n") || !strings.HasPrefix(strings.TrimPrefix(row, "- "), "[id=") {
+		return text, false
+	}
+	if _, inner, ok := strings.Cut(row, `"] `); ok {
+		return strings.ReplaceAll(inner, oneLine.lineBreak, "\n"), true
+	}
+	return text, false
+}

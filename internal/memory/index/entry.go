@@ -10,6 +10,8 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/cespare/xxhash/v2"
+
 	"memmoat/internal/memory/words"
 )
 
@@ -27,8 +29,22 @@ const (
 type State struct {
 	Time    int64 // Unix seconds
 	Expires int64 // Unix seconds; zero for never
+	Tags    TagMask
 	Trust   uint8
 	Flags   Flags
+}
+
+// A TagMask has two bits set for each of a memory's tags. It rules memories out,
+// and those that it lets through must be checked.
+type TagMask uint32
+
+// MaskOf returns the mask of tags.
+func MaskOf(tags []string) (mask TagMask) {
+	for _, tag := range tags {
+		hash := xxhash.Sum64String(tag)
+		mask |= 1<<(hash%32) | 1<<(hash/32%32)
+	}
+	return mask
 }
 
 // Flags are the switches of a [State].
@@ -82,6 +98,7 @@ func (e Entry) appendHead(b []byte) []byte {
 	b = binary.AppendUvarint(b, uint64(e.N))
 	b = binary.AppendVarint(b, e.State.Time)
 	b = binary.AppendVarint(b, e.State.Expires)
+	b = binary.AppendUvarint(b, uint64(e.State.Tags))
 	b = append(b, e.State.Trust, byte(e.State.Flags))
 	if e.Body == nil {
 		return append(b, 0)
@@ -157,7 +174,7 @@ func (r *reader) sized() []byte {
 
 // head reads an entry without its terms, and fills body if it has one.
 func (r *reader) head(body *Body) Entry {
-	e := Entry{N: uint32(r.uvarint()), State: State{Time: r.varint(), Expires: r.varint()}}
+	e := Entry{N: uint32(r.uvarint()), State: State{Time: r.varint(), Expires: r.varint(), Tags: TagMask(r.uvarint())}}
 	b := r.fixed(3)
 	e.State.Trust, e.State.Flags = min(b[0], User), Flags(b[1])
 	if b[2] == 0 {

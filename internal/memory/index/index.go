@@ -36,6 +36,7 @@ type doc struct {
 	words.Shape
 	space, origin, thread uint32
 	talk                  uint32
+	tags                  TagMask
 	trust                 uint8
 	flags                 Flags
 }
@@ -184,7 +185,7 @@ func (c *cache) apply(e Entry) {
 	}
 	d := &c.docs[e.N]
 	c.tally(d, -1)
-	d.time, d.expires, d.trust, d.flags = e.State.Time, e.State.Expires, e.State.Trust, e.State.Flags
+	d.time, d.expires, d.tags, d.trust, d.flags = e.State.Time, e.State.Expires, e.State.Tags, e.State.Trust, e.State.Flags
 	c.tally(d, +1)
 	if created.Speaker != 0 {
 		c.joinTalk(e.N)
@@ -214,18 +215,6 @@ func (c *cache) intern(space Space) uint32 {
 type postings [2][]posting
 
 func (p postings) len() int { return len(p[0]) + len(p[1]) }
-
-// count returns how often the term occurs in memory n.
-func (p postings) count(n uint32) int {
-	list := p[0]
-	if len(p[1]) > 0 && n >= p[1][0].memory() {
-		list = p[1]
-	}
-	if i, _ := slices.BinarySearch(list, posting(n<<countBits)); i < len(list) && list[i].memory() == n {
-		return list[i].count()
-	}
-	return 0
-}
 
 // between appends the postings of the memories from first to last, and drops
 // those before first, so that the next call has less to search.

@@ -12,7 +12,7 @@ import (
 const (
 	agentStanding  = 1.2
 	userStanding   = 1.5
-	pinnedStanding = 1.25
+	pinnedStanding = 1.15 // an agent can pin, so a pin is worth less than trust
 	fadedStanding  = 0.7
 )
 

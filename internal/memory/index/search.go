@@ -16,7 +16,7 @@ type Query struct {
 	// Similar, if set, is how close in meaning each memory is to the query, by
 	// number, as a cosine.
 	Similar []float32
-	Require []words.Term     // terms that every hit must have
+	Tags    TagMask          // that every hit must have
 	Visible func(Space) bool // which spaces to search
 	Trust   uint8            // the least trust of a hit
 	Now     int64            // Unix seconds
@@ -50,9 +50,8 @@ const (
 type search struct {
 	*cache
 	Query
-	lists     []postings // of each query word
-	weights   []float32  // of the same
-	required  []postings
+	lists     []postings   // of each query word
+	weights   []float32    // of the same
 	lengthOf  [256]float32 // the part of BM25's divisor that a memory's length decides
 	dates     dateFit
 	perCosine float32 // what closeness in meaning is worth, in the words' scale
@@ -95,13 +94,6 @@ func (s *search) fetch(ctx context.Context, source Source) error {
 		}
 		rarity := math.Log(1 + (float64(max(s.created-list.len(), 0))+0.5)/(float64(list.len())+0.5))
 		s.lists, s.weights = append(s.lists, list), append(s.weights, word.Weight*float32(rarity))
-	}
-	for _, term := range s.Require {
-		list, err := s.postings(ctx, source, term)
-		if err != nil {
-			return err
-		}
-		s.required = append(s.required, list)
 	}
 	return nil
 }
@@ -188,15 +180,7 @@ func (s *search) meaning(n uint32) float32 {
 // eligible reports whether memory n may be a hit.
 func (s *search) eligible(n uint32) bool {
 	d := &s.docs[n]
-	if !d.liveAt(s.Now) || d.trust < s.Trust || !s.Visible(s.spaces[d.space]) {
-		return false
-	}
-	for _, list := range s.required {
-		if list.count(n) == 0 {
-			return false
-		}
-	}
-	return true
+	return d.liveAt(s.Now) && d.trust >= s.Trust && d.tags&s.Tags == s.Tags && s.Visible(s.spaces[d.space])
 }
 
 // Newest returns the numbers of the last q.Limit memories before the given one
@@ -205,9 +189,6 @@ func (x *Index) Newest(ctx context.Context, q Query, before uint32) ([]uint32, e
 	var found []uint32
 	err := x.view(ctx, func(c *cache) error {
 		s := &search{cache: c, Query: q}
-		if err := s.fetch(ctx, x.source); err != nil {
-			return err
-		}
 		for n := min(before, c.next()); n > 0 && len(found) < q.Limit; n-- {
 			if s.eligible(n - 1) {
 				found = append(found, n-1)

@@ -1,0 +1,97 @@
+package transfer
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"memmoat/internal/api"
+)
+
+// An exported memory is a heading, a comment with all but its text, and a code
+// block, in which no text can turn into markup.
+const (
+	detailsStart = "<!-- memmoat "
+	commentEnd   = "-->"
+)
+
+// WriteMarkdown writes a memory as a section of a Markdown document.
+func WriteMarkdown(w io.Writer, m api.Memory) error {
+	text := m.Text
+	m.Text = ""
+	details, err := json.Marshal(m, jsontext.EscapeForHTML(true))
+	if err != nil {
+		return err
+	}
+	ticks := "```"
+	for strings.Contains(text, ticks) {
+		ticks += ticks
+	}
+	_, err = fmt.Fprintf(w, "## %s (%s, %s, %s)\n%s%s %s\n%stext\n%s\n%[8]s\n\n",
+		m.ID, m.Trust, m.State, m.Time.Format(time.DateOnly), detailsStart, details, commentEnd, ticks, text)
+	return err
+}
+
+// parseMarkdown reads an export, or any notes: each top-level list item,
+// paragraph and code block is a memory.
+func parseMarkdown(text string) ([]api.Memory, error) {
+	var n notes
+	lines := strings.Split(text, "\n")
+	for i := 0; i < len(lines); i++ {
+		line := strings.TrimSpace(lines[i])
+		item, isItem := cutBullet(lines[i])
+		switch {
+		case strings.HasPrefix(line, detailsStart):
+			n.end()
+			if err := json.Unmarshal([]byte(strings.TrimSuffix(line[len(detailsStart):], commentEnd)), &n.next); err != nil {
+				return nil, fmt.Errorf("line %d: %w", i+1, err)
+			}
+		case strings.HasPrefix(line, "<!--") && strings.HasSuffix(line, commentEnd):
+		case strings.HasPrefix(line, "```"):
+			n.end()
+			ticks := line[:len(line)-len(strings.TrimLeft(line, "`"))]
+			for i++; i < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[i]), ticks); i++ {
+				n.lines = append(n.lines, lines[i])
+			}
+			n.end()
+		case isHeading(line) || strings.Trim(line, "-=*_ ") == "":
+			n.end()
+		case isItem:
+			n.end()
+			n.lines = append(n.lines, item)
+		default:
+			n.lines = append(n.lines, strings.TrimRightFunc(lines[i], unicode.IsSpace))
+		}
+	}
+	n.end()
+	return n.memories, nil
+}
+
+type notes struct {
+	memories []api.Memory
+	next     api.Memory
+	lines    []string
+}
+
+func (n *notes) end() {
+	if n.next.Text = strings.TrimSpace(strings.Join(n.lines, "\n")); n.next.Text != "" {
+		n.memories, n.next = append(n.memories, n.next), api.Memory{}
+	}
+	n.lines = nil
+}
+
+func isHeading(line string) bool {
+	rest := strings.TrimLeft(line, "#")
+	return rest != line && (rest == "" || rest[0] == ' ')
+}
+
+func cutBullet(line string) (string, bool) {
+	marker, item, ok := strings.Cut(line, " ")
+	number := strings.TrimLeft(marker, "0123456789")
+	return item, ok && (marker == "-" || marker == "*" || marker == "+" || number != marker && (number == "." || number == ")"))
+}
