@@ -13,6 +13,7 @@ import (
 	"memmoat/internal/config"
 	"memmoat/internal/desktop"
 	"memmoat/internal/firewall"
+	"memmoat/internal/memory"
 	"memmoat/internal/store"
 )
 
@@ -21,6 +22,7 @@ type Core struct {
 	Config   *config.Config
 	Store    *store.Store
 	Firewall *firewall.Firewall
+	Memory   *memory.Service
 
 	router  *api.Router
 	closers []func() error

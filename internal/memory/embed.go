@@ -40,7 +40,7 @@ type embedding struct {
 // there shows in the next recall, which tries again.
 func (s *Service) embedSoon(caller api.Caller) {
 	shelf := s.shelf(caller)
-	if s.background.Err() != nil || !shelf.scheduled.CompareAndSwap(false, true) {
+	if s.models.Embedder == nil || s.background.Err() != nil || !shelf.scheduled.CompareAndSwap(false, true) {
 		return
 	}
 	s.working.Go(func() {
@@ -49,13 +49,11 @@ func (s *Service) embedSoon(caller api.Caller) {
 			return
 		case <-time.After(embedDelay):
 		}
-		model, err := s.models.Embedder()
-		if model == nil {
-			return // for good: it stays scheduled
-		}
 		defer shelf.scheduled.Store(false)
-		for left := 1; left > 0 && err == nil; {
-			left, err = shelf.embedSome(s.background, model)
+		for {
+			if left, err := shelf.embedSome(s.background, s.models.Embedder); left == 0 || err != nil {
+				return
+			}
 		}
 	})
 }
@@ -101,15 +99,14 @@ func (sh *shelf) embedSome(ctx context.Context, model embed.Embedder) (left int,
 // useModels adds to q what the person's models make of the query. After an
 // error, q still finds every memory by its words.
 func (s *Service) useModels(ctx context.Context, caller api.Caller, query string, q *index.Query) error {
-	var expandErr error
+	var expandErr, err error
 	if s.models.Expand != nil {
 		more, err := s.models.Expand(ctx, query)
 		if q.Widen(more); err != nil {
 			expandErr = fmt.Errorf("the query was not expanded: %w", err)
 		}
 	}
-	model, err := s.models.Embedder()
-	if model != nil {
+	if model := s.models.Embedder; model != nil {
 		q.Similar, err = s.similar(ctx, caller, model, query)
 	}
 	if err != nil {
@@ -151,9 +148,9 @@ func (s *Service) catchUp(ctx context.Context, caller api.Caller, model embed.Em
 }
 
 func (s *Service) embedPending(ctx context.Context, caller api.Caller, _ api.Empty) (res api.EmbedResult, err error) {
-	model, err := s.models.Embedder()
+	model := s.models.Embedder
 	if model == nil {
-		return res, err
+		return res, nil
 	}
 	res.Model = model.ID()
 	shelf := s.shelf(caller)

@@ -22,8 +22,8 @@ import (
 
 // Models are what makes recall better, if the person has chosen any.
 type Models struct {
-	// Embedder returns nil if there is no model. It is called on first need.
-	Embedder func() (embed.Embedder, error)
+	// Embedder, if set, makes recall hybrid.
+	Embedder embed.Embedder
 	// Expand, if set, returns more words to search for.
 	Expand func(ctx context.Context, query string) (string, error)
 }
@@ -41,12 +41,14 @@ type Service struct {
 }
 
 // New returns a service that has read nothing yet.
-func New(db *store.Store, wall *firewall.Firewall, models Models) *Service {
-	models.Embedder = sync.OnceValues(models.Embedder)
-	s := &Service{store: db, wall: wall, models: models}
+func New(db *store.Store, wall *firewall.Firewall) *Service {
+	s := &Service{store: db, wall: wall}
 	s.background, s.stop = context.WithCancel(context.Background())
 	return s
 }
+
+// Use gives the service models. It is for before its first operation.
+func (s *Service) Use(models Models) { s.models = models }
 
 // Close stops embedding in the background. The next process goes on with it.
 func (s *Service) Close() error {

@@ -46,7 +46,7 @@ func (s *Store) prepare(ctx context.Context, key keyring.Key) error {
 	if s.root, err = unwrapRoot(key, wrapped); err != nil {
 		return api.Errorf(api.Unavailable, "the key %s is not this store's key: put the right key back", keyring.Path(s.dir))
 	}
-	s.sealKey = s.root.Derive("seal")
+	s.sealKey, s.rowCipher = s.root.Derive("seal"), newRowCipher(s.root)
 	return nil
 }
 

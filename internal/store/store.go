@@ -8,6 +8,7 @@ package store
 
 import (
 	"context"
+	"crypto/cipher"
 	"database/sql"
 	"errors"
 	"sync"
@@ -17,11 +18,12 @@ import (
 
 // A Store is an open database. It is safe for concurrent use.
 type Store struct {
-	dir     string // the state folder, for what is kept outside the database
-	db      *sql.DB
-	backend backend
-	root    keyring.Key // outlives rotations of the key that wraps it
-	sealKey keyring.Key
+	dir       string // the state folder, for what is kept outside the database
+	db        *sql.DB
+	backend   backend
+	root      keyring.Key // outlives rotations of the key that wraps it
+	sealKey   keyring.Key
+	rowCipher cipher.AEAD
 
 	slots chan struct{} // bounds the connections in use
 	mu    sync.Mutex
