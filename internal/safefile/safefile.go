@@ -5,6 +5,7 @@ package safefile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -41,13 +42,22 @@ func MkdirPrivate(path string) error {
 
 // WritePrivate atomically and durably writes a file that only its owner can read.
 func WritePrivate(path string, data []byte) error {
-	return write(path, data, Restrict, os.Rename)
+	return write(path, fillWith(data), Restrict, os.Rename)
+}
+
+// StreamPrivate is [WritePrivate] for what fill writes, at a path that the person
+// chose. It does not replace a device or a link.
+func StreamPrivate(path string, fill func(io.Writer) error) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file: name another", path)
+	}
+	return write(path, fill, Restrict, os.Rename)
 }
 
 // CreatePrivate is [WritePrivate] for a file that must not exist yet. Of several
 // processes that race, one wins and the others get [fs.ErrExist].
 func CreatePrivate(path string, data []byte) error {
-	return write(path, data, Restrict, os.Link)
+	return write(path, fillWith(data), Restrict, os.Link)
 }
 
 // Replace atomically and durably writes one of the person's own files. It keeps
@@ -59,11 +69,11 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 	}
-	return write(path, data, func(temp string) error { return os.Chmod(temp, mode) }, os.Rename)
+	return write(path, fillWith(data), func(temp string) error { return os.Chmod(temp, mode) }, os.Rename)
 }
 
 // write protects a temporary file before it holds any data, then publishes it.
-func write(path string, data []byte, protect func(string) error, publish func(from, to string) error) error {
+func write(path string, fill func(io.Writer) error, protect func(string) error, publish func(from, to string) error) error {
 	dir := filepath.Dir(path)
 	temp, err := os.CreateTemp(dir, ".memmoat-*.tmp")
 	if err != nil {
@@ -71,7 +81,7 @@ func write(path string, data []byte, protect func(string) error, publish func(fr
 	}
 	defer os.Remove(temp.Name())
 	if err = protect(temp.Name()); err == nil {
-		_, err = temp.Write(data)
+		err = fill(temp)
 	}
 	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
 		err = publish(temp.Name(), path)
@@ -80,4 +90,11 @@ func write(path string, data []byte, protect func(string) error, publish func(fr
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return syncDir(dir)
+}
+
+func fillWith(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
 }
