@@ -87,9 +87,8 @@ func (a *agent) tools() string { return string(a.request("tools/list", wire.Fiel
 // call returns a tool's text, and whether the call succeeded.
 func (a *agent) call(tool string, arguments wire.Fields) (string, bool) {
 	result := a.request("tools/call", wire.Fields{"name": tool, "arguments": arguments})
-	blocks, _ := wire.Objects(result.Get("content"))
 	var texts []string
-	for _, block := range blocks {
+	for _, block := range wire.Objects(result.Get("content")) {
 		texts = append(texts, block.Text("text"))
 	}
 	return strings.Join(texts, "\n"), a.err == nil && result.Get("isError") == nil

@@ -79,8 +79,7 @@ func (c *Client) Call(ctx context.Context, name string, arguments jsontext.Value
 	}
 	result, err := c.request(ctx, "tools/call", params)
 	var texts []string
-	blocks, _ := wire.Objects(result.Get("content"))
-	for _, block := range blocks {
+	for _, block := range wire.Objects(result.Get("content")) {
 		if text := block.Text("text") + block.Open("resource").Text("text"); text != "" {
 			texts = append(texts, text)
 		}

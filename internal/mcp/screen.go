@@ -112,14 +112,14 @@ func (c *connection) screenInstructions(ctx context.Context, greeting *wire.Mess
 // screenResult judges a tool's result, or a task's state that may hold one.
 func (c *connection) screenResult(ctx context.Context, origin *call, response *wire.Message) (*wire.Message, error) {
 	about := api.ReadRequest{ToolRef: origin.ref(), Kind: api.FromTool, Arguments: origin.arguments}
-	body, rest := response.Body, response.Body
+	body, rest, blocks := response.Body, response.Body, response.Blocks()
 	inner := body.Open("result")
-	nested := inner != nil && body.Get("taskId") != nil
+	nested := inner != nil && body.Get("taskId") != nil && !response.IsError()
 	if nested {
-		body, about.Parts = inner, appendProse(nil, "", rest.Without("result"))
+		body, blocks, about.Parts = inner, wire.Objects(inner.Get("content")), appendProse(nil, "", rest.Without("result"))
 	}
 	if !response.IsError() {
-		about.Parts, rest = appendResult(about.Parts, body)
+		about.Parts, rest = appendResult(about.Parts, body, blocks)
 	}
 	result, err := c.read(ctx, about, response, rest)
 	if err != nil {
@@ -142,9 +142,9 @@ func (c *connection) screenResult(ctx context.Context, origin *call, response *w
 
 // appendResult adds what a tool returned as its own words, which alone can
 // hold records, and returns the members that remain.
-func appendResult(parts []api.Part, body wire.Object) ([]api.Part, wire.Object) {
+func appendResult(parts []api.Part, body wire.Object, blocks []wire.Object) ([]api.Part, wire.Object) {
 	failed := body.Get("isError").Kind() == 't'
-	if blocks, ok := wire.Objects(body.Get("content")); ok {
+	if blocks != nil {
 		for i, block := range blocks {
 			place := "content[" + strconv.Itoa(i) + "]."
 			if text := block.Get("text"); text.Kind() == '"' && block.Text("type") == "text" {

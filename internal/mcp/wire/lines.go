@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -24,34 +25,35 @@ func NewLineReader(r io.Reader) *LineReader {
 // A line past [MaxMessage] is skipped and gives a [*Malformed], after which
 // reading can go on.
 func (r *LineReader) Next() ([]byte, error) {
-	var parts [][]byte
-	for size := 0; ; {
-		part, err := r.in.ReadSlice('\n')
-		size += len(part)
-		more := errors.Is(err, bufio.ErrBufferFull)
-		switch {
-		case size > MaxMessage+len("\r\n"):
-			return nil, r.skip(append(parts, part), more)
-		case more:
-			parts = append(parts, bytes.Clone(part))
-		case size == 0:
-			return nil, err
-		default:
-			return bytes.TrimPrefix(bytes.Join(append(parts, part), nil), []byte("\uFEFF")), nil
+	line, err := r.in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		scratch := scratches.Get().(*[]byte) //nolint:forcetypeassert // the pool holds nothing else
+		defer scratches.Put(scratch)
+		*scratch = append((*scratch)[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			line, err = r.in.ReadSlice('\n')
+			if len(*scratch)+len(line) > MaxMessage+len("\r\n") {
+				return nil, r.skip(*scratch, line, err)
+			}
+			*scratch = append(*scratch, line...)
 		}
+		line = *scratch
 	}
+	if len(line) == 0 {
+		return nil, err
+	}
+	return bytes.Clone(bytes.TrimPrefix(line, []byte("\uFEFF"))), nil
 }
 
+// scratches are where long lines are put together. An idle process drops them.
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
+
 // skip reads on to the end of a line that is too long, looking for its id.
-func (r *LineReader) skip(parts [][]byte, more bool) error {
+func (r *LineReader) skip(head, part []byte, err error) error {
 	var shape outline
-	for _, part := range parts {
-		shape.add(part)
-	}
-	for more {
-		part, err := r.in.ReadSlice('\n')
-		shape.add(part)
-		more = errors.Is(err, bufio.ErrBufferFull)
+	shape.add(head)
+	for shape.add(part); errors.Is(err, bufio.ErrBufferFull); shape.add(part) {
+		part, err = r.in.ReadSlice('\n')
 	}
 	return shape.malformed(ErrTooLarge)
 }

@@ -42,6 +42,7 @@ type Message struct {
 
 	envelope Object
 	bodyName string
+	blocks   []Object
 }
 
 // A Malformed is the error for data that is not an acceptable message. It
@@ -75,11 +76,7 @@ func parse(data []byte) (*Message, error) {
 		if name != "params" && name != "result" && name != "error" || s.PeekKind() != '{' {
 			return s.value()
 		}
-		start := int(s.InputOffset())
-		start += bytes.IndexByte(data[start:], '{')
-		body, err := s.flatObject()
-		m.Body = body
-		return data[start:s.InputOffset()], err
+		return s.span(func() error { return m.parseBody(s) })
 	})
 	if err != nil {
 		return nil, err
@@ -89,6 +86,28 @@ func parse(data []byte) (*Message, error) {
 	}
 	m.Line = oneLine(data)
 	return m, m.classify()
+}
+
+func (m *Message) parseBody(s *scanner) (err error) {
+	m.Body, err = s.object(func(name string) (jsontext.Value, error) {
+		if name != "content" || s.PeekKind() != '[' {
+			return s.value()
+		}
+		return s.span(func() (err error) {
+			m.blocks, err = s.objects()
+			return err
+		})
+	})
+	return err
+}
+
+// Blocks returns the objects in the body's content, which is most of the bytes
+// of most messages and so is not parsed twice.
+func (m *Message) Blocks() []Object {
+	if m.blocks != nil {
+		return m.blocks
+	}
+	return Objects(m.Body.Get("content"))
 }
 
 // oneLine blanks line breaks, which in valid JSON are only white space. A
@@ -130,6 +149,9 @@ func (m *Message) classify() error {
 		return errors.New("neither a request nor a response")
 	case failed:
 		m.bodyName = "error"
+		if failure.Kind() != '{' {
+			return errors.New("error is not an object")
+		}
 		return m.Body.Check()
 	default:
 		m.bodyName = "result"

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -123,21 +124,45 @@ func Items(v jsontext.Value) []jsontext.Value {
 	return items
 }
 
-// Objects splits an array of objects, and each of them, in one pass.
-func Objects(v jsontext.Value) (objects []Object, ok bool) {
+// Objects splits an array of objects, and each of them, in one pass. If
+// anything else is in the array, it gives none.
+func Objects(v jsontext.Value) []Object {
+	if v.Kind() != '[' {
+		return nil
+	}
 	s := scan(v)
 	defer s.release()
-	if open, _ := s.ReadToken(); open.Kind() != '[' {
-		return nil, false
-	}
-	for s.PeekKind() != ']' {
-		object, err := s.flatObject()
-		if err != nil {
-			return nil, false
+	objects, _ := s.objects()
+	return objects
+}
+
+func (s *scanner) objects() (objects []Object, err error) {
+	uniform := true
+	for _, err = s.ReadToken(); err == nil && s.PeekKind() != ']'; {
+		var object Object
+		if s.PeekKind() == '{' {
+			object, err = s.flatObject()
+			objects = append(objects, object)
+		} else {
+			uniform, err = false, s.SkipValue()
 		}
-		objects = append(objects, object)
 	}
-	return objects, true
+	if err == nil {
+		_, err = s.ReadToken()
+	}
+	if err != nil || !uniform {
+		return nil, err
+	}
+	return objects, nil
+}
+
+// span returns the object or array that read consumes.
+func (s *scanner) span(read func() error) (jsontext.Value, error) {
+	start := int(s.InputOffset())
+	start += bytes.IndexAny(s.data[start:], "{[")
+	err := read()
+	end := max(start, int(s.InputOffset()))
+	return s.data[start:end:end], err
 }
 
 // Get returns the named member's value, or nil.
@@ -247,8 +272,8 @@ func Unquote(v jsontext.Value) string {
 	if bytes.IndexByte(v, '\\') < 0 {
 		return string(v[1 : len(v)-1])
 	}
-	text, _ := jsontext.AppendUnquote(nil, v) // invalid UTF-8 is replaced
-	return string(text)
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // invalid UTF-8 is replaced
+	return unsafe.String(unsafe.SliceData(text), len(text))       //nolint:gosec // nothing else has text
 }
 
 // Fields is a JSON object that memmoat writes itself.

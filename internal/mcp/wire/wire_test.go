@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -132,6 +133,7 @@ func TestMirroredHeadersAgreeOnlyWithTheirBody(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","arguments":{"b":[1]}}}`))
 	f.Add([]byte("{\"id\":\"\\u0061\",\r\n\"result\" : {\"tools\":[]}}"))
+	f.Add([]byte(`{"id":1,"result":{"content":[{"type":"text","text":"a"},{},7]},"error":null}`))
 	f.Add([]byte(`[{"method":"a","Method":"b"},{"id":2,"error":{"code":3}}]`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		Split(data)
@@ -151,6 +153,9 @@ func FuzzParse(f *testing.F) {
 		}
 		if Unquote(jsontext.Value(other.Method)) != m.Method || m.Method != "" && !bytes.Equal(other.Params.Name, m.Body.Get("name")) {
 			t.Fatalf("read as %q elsewhere: %s", other, m.Line)
+		}
+		if !reflect.DeepEqual(m.Blocks(), Objects(m.Body.Get("content"))) || !reflect.DeepEqual(m.Body, Open(m.BodyJSON())) {
+			t.Fatalf("one pass and several differ on %s", m.Line)
 		}
 		if again, err := Parse(m.WithID(Quote("z")).Line); err != nil || again.Method != m.Method || !bytes.Equal(again.BodyJSON(), m.BodyJSON()) {
 			t.Fatalf("an edit changed %s: %v", m.Line, err)
