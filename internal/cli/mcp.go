@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) mcpCommands() []*cobra.Command {
-	return []*cobra.Command{a.proxyCommand(), a.serveCommand()}
+	return []*cobra.Command{a.proxyCommand(), a.serveCommand(), a.loginCommand()}
 }
 
 // endpointOptions are the settings of an MCP endpoint in front of servers.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"memmoat/internal/agents"
+	"memmoat/internal/core"
 	"memmoat/internal/mcp"
 )
 
@@ -44,7 +45,7 @@ A local server inherits the environment and the working folder.`,
 			}
 			ctx, stop := untilSignal(cmd)
 			defer stop()
-			return a.serveStdio(ctx, []mcp.Server{mcp.NewServer(entry, cfg.Home, a.stderr)}, true)
+			return a.serveStdio(ctx, []mcp.Server{mcp.NewServer(entry, core.Vault(cfg), a.stderr)}, true)
 		},
 	}
 	f := cmd.Flags()

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"slices"
@@ -21,14 +20,15 @@ import (
 
 	"memmoat/internal/agents"
 	"memmoat/internal/api"
+	"memmoat/internal/core"
 	"memmoat/internal/fence"
+	"memmoat/internal/listener"
 	"memmoat/internal/mcp"
+	"memmoat/internal/remote"
 )
 
 const (
 	anyPort = "127.0.0.1:0"
-	// tokenVariable fixes the token of serve --http.
-	tokenVariable = "MEMMOAT_HTTP_TOKEN" //nolint:gosec // a name
 	// nestedVariable marks what serve has started, so that a config which runs
 	// serve through a script does not start itself for ever.
 	nestedVariable = "MEMMOAT_SERVED"
@@ -45,7 +45,7 @@ offer their tools, prompts and resources, guarded as by "memmoat proxy".
 
 With --http it listens on loopback instead, and prints a URL that holds its
 token. Send the token that way or as "Authorization: Bearer". It is new at each
-start unless ` + tokenVariable + ` sets it.`,
+start unless ` + mcp.TokenVariable + ` sets it.`,
 		Example: `  memmoat serve
   memmoat serve --config servers.json
   memmoat serve --client claude-desktop --http 127.0.0.1:7410`,
@@ -123,10 +123,10 @@ func (a *app) configuredServers(file, client string) ([]mcp.Server, error) {
 		if !written.IsProxied() {
 			unguarded = append(unguarded, entry.Name)
 		}
-		env := map[string]string{nestedVariable: "1", tokenVariable: ""}
+		env := map[string]string{nestedVariable: "1"}
 		maps.Copy(env, entry.Env)
 		entry.Env = env
-		servers = append(servers, mcp.NewServer(entry, cfg.Home, a.stderr))
+		servers = append(servers, mcp.NewServer(entry, core.Vault(cfg), a.stderr))
 	}
 	clientReadsIt := client != "" || agents.KindOf(file) == agents.ClientConfig || slices.ContainsFunc(entries, agents.Server.IsMemmoat)
 	if clientReadsIt && len(unguarded) > 0 {
@@ -136,11 +136,6 @@ func (a *app) configuredServers(file, client string) ([]mcp.Server, error) {
 	return servers, nil
 }
 
-func isLoopbackHost(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
 func listenOnLoopback(ctx context.Context, address string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -148,7 +143,7 @@ func listenOnLoopback(ctx context.Context, address string) (net.Listener, error)
 	}
 	if host == "" {
 		host = "127.0.0.1"
-	} else if !isLoopbackHost(host) {
+	} else if !remote.IsLoopback(host) {
 		return nil, fmt.Errorf("--http listens on loopback only, not on %q: `memmoat server` serves other machines", host)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, port))
@@ -160,11 +155,17 @@ func (a *app) serveLoopback(ctx context.Context, servers []mcp.Server, address s
 	if err != nil {
 		return err
 	}
-	listener, err := listenOnLoopback(ctx, address)
+	socket, err := listenOnLoopback(ctx, address)
 	if err != nil {
 		return err
 	}
-	token, link := os.Getenv(tokenVariable), "http://"+listener.Addr().String()+"/mcp"
+	defer socket.Close()
+	token, link := os.Getenv(mcp.TokenVariable), "http://"+socket.Addr().String()+"/mcp"
+	withdraw, err := listener.Announce(a.cfg.Home, fmt.Sprint("mcp-", os.Getpid()), link, "")
+	if err != nil {
+		return err
+	}
+	defer withdraw()
 	if token == "" {
 		token = rand.Text()
 		link += "?token=" + token
@@ -185,7 +186,7 @@ func (a *app) serveLoopback(ctx context.Context, servers []mcp.Server, address s
 	})
 	defer handler.Close()
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !isLoopbackHost((&url.URL{Host: r.Host}).Hostname()) { // as in DNS rebinding
+		if !remote.IsLoopback((&url.URL{Host: r.Host}).Hostname()) { // as in DNS rebinding
 			http.Error(w, "memmoat: the Host must be loopback", http.StatusForbidden)
 			return
 		}
@@ -193,7 +194,7 @@ func (a *app) serveLoopback(ctx context.Context, servers []mcp.Server, address s
 	})}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	fmt.Fprintln(a.stdout, link)
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

@@ -87,6 +87,9 @@ func newEndpoint(core api.Conn, options Options, unasked func(*wire.Message)) *e
 // message. Only a transparent endpoint is of no use without its server.
 func (e *endpoint) start() error {
 	var names []string
+	if !e.Transparent {
+		names = append(names, "memmoat") // as the client's hooks know this endpoint
+	}
 	for _, u := range e.upstreams {
 		names = append(names, u.Name)
 		if !e.Transparent {

@@ -181,7 +181,7 @@ func TestOnlyCollidingNamesChange(t *testing.T) {
 	contains(t, call, `"name":"read_page"`, `"page":2`)
 	b.answer(call, text("from b"))
 	contains(t, c.hear(), "from b")
-	contains(t, c.request("tools/call", `"name":"memmoat_status"`), "Session", "app, other")
+	contains(t, c.request("tools/call", `"name":"memmoat_status"`), "Session", "app, memmoat, other")
 	contains(t, c.request("tools/call", `"name":"nothing"`), "-32602")
 	a.heardNothing()
 }

@@ -6,12 +6,19 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
 	"memmoat/internal/agents"
+	"memmoat/internal/config"
+	"memmoat/internal/mcp/oauth"
 	"memmoat/internal/mcp/transport"
+	"memmoat/internal/vault"
 )
+
+// TokenVariable holds the token of an endpoint on loopback, if the person fixes it.
+const TokenVariable = "MEMMOAT_HTTP_TOKEN" //nolint:gosec // a name
 
 // A Server is an MCP server to stand in front of.
 type Server struct {
@@ -23,19 +30,24 @@ type Server struct {
 }
 
 // NewServer returns the server that an entry of a client's config describes.
-// A remote one uses the login kept in the state folder home, and a local one
-// writes its diagnostics to stderr.
-func NewServer(entry agents.Server, home string, stderr io.Writer) Server {
+// A remote one uses the login kept in logins. A local one writes its
+// diagnostics to stderr, and does not inherit memmoat's own secrets.
+func NewServer(entry agents.Server, logins vault.Vault, stderr io.Writer) Server {
 	if entry.URL != "" {
 		header := http.Header{}
 		for name, value := range entry.Headers {
 			header.Set(name, value)
 		}
 		return Server{Name: entry.Name, Dialer: transport.Remote{
-			URL: entry.URL, Header: header, SSE: entry.Transport == agents.SSE,
+			URL: entry.URL, Header: header, SSE: entry.Transport == agents.SSE, Token: oauth.Keep(logins, entry.URL).Tokens(),
 		}}
 	}
 	command := transport.Command{Argv: append([]string{entry.Command}, entry.Args...), Dir: entry.Dir, Stderr: stderr}
+	for _, name := range append(config.SecretVariables(), TokenVariable) {
+		if os.Getenv(name) != "" {
+			command.Env = append(command.Env, name+"=")
+		}
+	}
 	for name, value := range entry.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
