@@ -81,7 +81,7 @@ func claudeCode() Client {
 		Name: "claude-code", Title: "Claude Code", Dialect: d, ImportDepth: 4,
 		Hooks: &Hooks{
 			Agent: "claude", Gate: "PreToolUse", file: "{claude}/settings.json",
-			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"},
+			Events: []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PreCompact"},
 		},
 		marks:    []string{"{claude}", "{claudejson}/.claude.json"},
 		configs:  []string{"{claudejson}/.claude.json", ".mcp.json"},
@@ -103,7 +103,7 @@ func cursor() Client {
 		Name: "cursor", Title: "Cursor", Dialect: d,
 		Hooks: &Hooks{
 			Agent: "cursor", Gate: "preToolUse", file: "~/.cursor/hooks.json",
-			Events: []string{"sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "preCompact"},
+			Events: []string{"sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure", "preCompact"},
 		},
 		marks:    []string{"~/.cursor"},
 		configs:  []string{"~/.cursor/mcp.json", ".cursor/mcp.json"},

@@ -54,6 +54,9 @@ type ToolRef struct {
 	Definition jsontext.Value `json:"definition,omitzero"` // an MCP tool object, for tools that are not pinned
 }
 
+// UnnamedServer is the Server of an MCP tool when the client does not say whose it is.
+const UnnamedServer = "mcp"
+
 // Label names the tool for people.
 func (t ToolRef) Label() string {
 	if t.Server == "" || t.Tool == "" {
@@ -70,6 +73,7 @@ type Whereabouts struct {
 	Dir          string `json:"dir,omitzero"` // what relative paths start from
 	// Bystander is set by an adapter that only watches the client. If a proxy of
 	// this session fronts the tool's server, that proxy judges and this passes.
+	// The result of a held call shows that the person let it run in the client.
 	Bystander bool `json:"bystander,omitzero"`
 }
 

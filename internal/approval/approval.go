@@ -29,19 +29,24 @@ func Dialog(ctx context.Context, gate api.Gate) *api.DecideRequest {
 // shownArguments is how much of a call fits in a dialog.
 const shownArguments = 1200
 
-// Question is what the person needs to know to decide.
-func Question(gate api.Gate) string {
+// Reason says why a call was held, and where its addresses came from.
+func Reason(gate api.Gate) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "memmoat held a call to %s: %s.\n", fence.Line(gate.Tool), fence.Line(gate.Reason))
 	for _, trail := range gate.Addresses {
 		fmt.Fprintf(&text, "\n%s %s.", fence.Line(trail.Address), fence.Line(trail.Origin))
 	}
-	arguments := fence.Line(gate.Arguments)
-	fmt.Fprintf(&text, "\n\nThe agent wrote: %s", fence.Clip(arguments, shownArguments))
-	if len(arguments) > shownArguments {
-		fmt.Fprintf(&text, "\n\nThere is more: `memmoat gate show %s`", gate.ID)
-	}
 	return text.String()
+}
+
+// Question is all that the person needs to know to decide.
+func Question(gate api.Gate) string {
+	arguments := fence.Line(gate.Arguments)
+	question := Reason(gate) + "\n\nThe agent wrote: " + fence.Clip(arguments, shownArguments)
+	if len(arguments) > shownArguments {
+		question += "\n\nThere is more: `memmoat gate show " + gate.ID + "`"
+	}
+	return question
 }
 
 // A Waiter sees calls through the gate.

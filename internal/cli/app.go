@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -41,15 +42,11 @@ func (a *app) config() (cfg *config.Config, err error) {
 // dial returns the core, wherever it is, and the agent that this process serves.
 func (a *app) dial(ctx context.Context) (core.Backend, api.Caller, error) {
 	cfg, err := a.config()
-	if err != nil {
-		return nil, api.Caller{}, err
+	// Even with broken settings the caller is known, for a hook to note what it missed.
+	caller, callerErr := core.AgentCaller(cmp.Or(cfg, config.Default("")))
+	if err = cmp.Or(err, callerErr); err == nil && a.backend == nil {
+		a.backend, err = core.Dial(ctx, cfg)
 	}
-	if a.backend == nil {
-		if a.backend, err = core.Dial(ctx, cfg); err != nil {
-			return nil, api.Caller{}, err
-		}
-	}
-	caller, err := core.AgentCaller(cfg)
 	return a.backend, caller, err
 }
 

@@ -24,6 +24,7 @@ type call struct {
 	caller    api.Caller
 	session   *store.Session
 	profile   flow.Profile
+	blocked   string   // why the tool may not be called, if so
 	values    []string // every string and number in the arguments
 	workspace flow.Workspace
 	actions   []flow.Action
@@ -50,7 +51,9 @@ func (f *Firewall) Call(ctx context.Context, caller api.Caller, req api.CallRequ
 	if err = cmp.Or(err, f.trail.check()); err != nil {
 		return api.Verdict{}, err
 	}
-	if leftToProxy(s, req.ToolRef, req.Whereabouts) {
+	if left, err := f.leftToProxy(ctx, caller, s, req.ToolRef, req.Whereabouts); err != nil {
+		return api.Verdict{}, err
+	} else if left {
 		return api.Verdict{Decision: api.Pass}, nil
 	}
 	c := &call{CallRequest: req, caller: caller, session: s, met: f.memoryOf(ctx, caller, s)}
@@ -69,20 +72,26 @@ func (f *Firewall) Call(ctx context.Context, caller api.Caller, req api.CallRequ
 	return verdict, nil
 }
 
+// recognise works out what a call does.
+func (f *Firewall) recognise(ctx context.Context, c *call) (err error) {
+	if c.profile, c.blocked, err = f.profile(ctx, c.caller, c.ToolRef); err == nil {
+		c.workspace = f.workspace(ctx, c.caller, c.session, c.Dir)
+		c.actions = c.profile.Actions(c.Arguments, c.workspace)
+	}
+	return err
+}
+
 // judge returns all that speaks against a call.
 func (f *Firewall) judge(ctx context.Context, c *call) (objections []objection, err error) {
-	var blocked string
-	if c.profile, blocked, err = f.profile(ctx, c.caller, c.ToolRef); err != nil {
+	if err := f.recognise(ctx, c); err != nil {
 		return nil, err
 	}
-	if blocked != "" {
-		return []objection{{rule: "blocked-tool", reason: blocked, block: true}}, nil
+	if c.blocked != "" {
+		return []objection{{rule: "blocked-tool", reason: c.blocked, block: true}}, nil
 	}
 	if c.values, err = argumentValues(c.Arguments); err != nil {
 		return nil, api.Errorf(api.Invalid, "the call's arguments are not valid JSON: %v", err)
 	}
-	c.workspace = f.workspace(ctx, c.caller, c.session, c.Dir)
-	c.actions = c.profile.Actions(c.Arguments, c.workspace)
 	c.situation = f.situation(c.caller, c.session, c.met)
 	for _, check := range []func(context.Context, *call) ([]objection, error){f.checkCanaries, f.checkMemoryWrites, f.checkCredentials, f.checkFlow} {
 		found, err := check(ctx, c)

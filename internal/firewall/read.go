@@ -29,10 +29,25 @@ const (
 func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequest) (api.ReadResult, error) {
 	kind := cmp.Or(req.Kind, api.FromTool)
 	s, err := f.Session(ctx, caller, req.Conversation)
-	if err != nil || leftToProxy(s, req.ToolRef, req.Whereabouts) {
+	if err != nil {
 		return api.ReadResult{}, err
 	}
-	findings := f.scanParts(kind, req.Parts)
+	if left, err := f.leftToProxy(ctx, caller, s, req.ToolRef, req.Whereabouts); left || err != nil {
+		return api.ReadResult{}, err
+	}
+	c := &call{CallRequest: api.CallRequest{ToolRef: req.ToolRef, Whereabouts: req.Whereabouts, Arguments: req.Arguments}, caller: caller, session: s}
+	if kind == api.FromTool {
+		if err := f.recognise(ctx, c); err != nil {
+			return api.ReadResult{}, err
+		}
+		if req.Bystander {
+			err = f.closeAskedGate(ctx, c)
+		}
+	}
+	if err != nil || len(req.Parts) == 0 && req.Bystander {
+		return api.ReadResult{}, err
+	}
+	findings := f.scanParts(c.surface(kind), req.Parts)
 	result := api.ReadResult{Flagged: scan.Flagged(findings), Findings: withoutExcerpts(findings)}
 	if kind == api.FromInstructions && result.Flagged && f.rules().Policy != flow.ObserveOnly {
 		result.Withhold, result.Warning = true, "memmoat withheld this server's instructions: "+summarise(findings)+"."
@@ -43,11 +58,8 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 		return result, nil
 	}
 
-	read, page, err := f.observe(ctx, caller, s, req, result.Flagged)
-	if err == nil {
-		err = f.commit(ctx, caller, s, read, page, result.Flagged)
-	}
-	if err != nil || len(findings) == 0 {
+	read, page := c.observe(req, result.Flagged)
+	if err := f.commit(ctx, caller, s, read, page, result.Flagged); err != nil || len(findings) == 0 {
 		return result, err
 	}
 	record := api.Record{Kind: api.RecordFinding, Session: s.ID.String(), Subject: read.Source, Outcome: "noted", Detail: summarise(findings)}
@@ -63,19 +75,23 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	return result, nil
 }
 
-// leftToProxy reports whether a hook is watching what a proxy will judge.
-func leftToProxy(s *store.Session, tool api.ToolRef, where api.Whereabouts) bool {
-	return where.Bystander && slices.Contains(s.Servers, tool.Server)
+// surface says what is normal in a text: orders are, in a memory file, whichever tool opened it.
+func (c *call) surface(kind api.SourceKind) scan.Surface {
+	notMemory := func(path string) bool { return c.workspace.Kind(path) != flow.MemoryFile }
+	readsOther := func(a flow.Action) bool {
+		return a.Effect != flow.Read || len(a.Reads) == 0 || slices.ContainsFunc(a.Reads, notMemory)
+	}
+	switch {
+	case kind == api.FromInstructions, kind == api.FromListing:
+		return scan.Tool
+	case kind == api.FromFile, len(c.actions) > 0 && !slices.ContainsFunc(c.actions, readsOther):
+		return scan.Memory
+	default:
+		return scan.Result
+	}
 }
 
-func (f *Firewall) scanParts(kind api.SourceKind, parts []api.Part) (findings []scan.Finding) {
-	surface := scan.Result
-	switch kind {
-	case api.FromInstructions, api.FromListing:
-		surface = scan.Tool
-	case api.FromFile:
-		surface = scan.Memory
-	}
+func (f *Firewall) scanParts(surface scan.Surface, parts []api.Part) (findings []scan.Finding) {
 	for _, part := range parts {
 		for _, finding := range f.Scan(surface, part.Text) {
 			finding.Place = part.Place
@@ -89,21 +105,14 @@ func (f *Firewall) scanParts(kind api.SourceKind, parts []api.Part) (findings []
 }
 
 // observe works out where a text came from and which addresses it shows.
-func (f *Firewall) observe(ctx context.Context, caller api.Caller, s *store.Session, req api.ReadRequest, flagged bool) (read store.Read, page string, err error) {
-	var profile flow.Profile
-	target := req.Target
-	if cmp.Or(req.Kind, api.FromTool) == api.FromTool {
-		if profile, _, err = f.profile(ctx, caller, req.ToolRef); err != nil {
-			return read, "", err
-		}
-		target = cmp.Or(target, targetOf(profile.Actions(req.Arguments, f.plainWorkspace(caller, s, req.Dir))))
-	}
-	read = store.Read{At: time.Now(), Source: sourceName(cmp.Or(req.Label(), string(req.Kind), "text"), target), Taints: true}
+func (c *call) observe(req api.ReadRequest, flagged bool) (read store.Read, page string) {
+	s := c.session
+	read = store.Read{At: time.Now(), Source: sourceName(cmp.Or(req.Label(), string(req.Kind), "text"), cmp.Or(req.Target, targetOf(c.actions))), Taints: true}
 	if s.Tainted() && len(req.Arguments) > 0 {
 		read.Facts.Prose = flow.Echoes(req.Arguments)
 	}
 	for _, part := range req.Parts {
-		reader := profile
+		reader := c.profile
 		if part.Prose {
 			reader = flow.Profile{}
 		}
@@ -116,7 +125,7 @@ func (f *Firewall) observe(ctx context.Context, caller api.Caller, s *store.Sess
 	if len(read.Facts.Fields) > maxFields {
 		read.Facts.Fields = nil
 	}
-	return read, page, nil
+	return read, page
 }
 
 // targetOf returns the first place that actions touch.

@@ -13,29 +13,39 @@ import (
 	"memmoat/internal/store"
 )
 
-// plainWorkspace is enough to name what a call touched, and reads no disk.
-func (f *Firewall) plainWorkspace(caller api.Caller, s *store.Session, dir string) flow.Workspace {
-	return flow.Workspace{
-		Project: s.Project.Root, Dir: cmp.Or(dir, caller.Dir, s.Project.Root), Home: s.Project.Home,
-		Remotes: s.Project.Remotes, Registries: s.Project.Registries, DocHosts: f.rules().DocHosts,
-	}
-}
-
 // workspace is where a call would run. A caller on another machine gets only
 // what a path's spelling says: this machine's disk knows nothing of it.
 func (f *Firewall) workspace(ctx context.Context, caller api.Caller, s *store.Session, dir string) flow.Workspace {
-	ws := f.plainWorkspace(caller, s, dir)
-	ws.OwnPorts = f.ownPorts()
-	ws.Kind = func(path string) flow.PathKind { return f.pathKind(ctx, caller, path) }
+	ws := flow.Workspace{
+		Project: s.Project.Root, Dir: cmp.Or(dir, caller.Dir, s.Project.Root), Home: s.Project.Home,
+		Remotes: s.Project.Remotes, Registries: s.Project.Registries, DocHosts: f.rules().DocHosts, OwnPorts: f.ownPorts(),
+		Kind: remembered(func(path string) flow.PathKind { return f.pathKind(ctx, caller, path) }),
+	}
 	if caller.Dir == "" {
 		return ws
 	}
 	root := s.Project.Root
 	ws.Temp = os.TempDir()
-	ws.Ignored = func(path string) bool { return project.Ignored(ctx, root, path) }
-	ws.Committed = func(path string) bool { return project.Committed(ctx, root, path) }
+	ws.Ignored = remembered(func(path string) bool { return project.Ignored(ctx, root, path) })
+	ws.Committed = remembered(func(path string) bool { return project.Committed(ctx, root, path) })
 	ws.Declared = func(dependency string) bool { return project.Declared(dependency, ws.Dir, root) }
 	return ws
+}
+
+// remembered asks the disk about each path once in a decision.
+func remembered[T any](ask func(path string) T) func(string) T {
+	var answers map[string]T
+	return func(path string) T {
+		answer, ok := answers[path]
+		if !ok {
+			if answers == nil {
+				answers = map[string]T{}
+			}
+			answer = ask(path)
+			answers[path] = answer
+		}
+		return answer
+	}
 }
 
 // pathKind judges a path both as it is spelt and as its links resolve.

@@ -97,13 +97,26 @@ func (t Tenant) Gates(ctx context.Context, after time.Time) (gates []Gate, err e
 	return gates, err
 }
 
+// GatesOf returns the unexpired gates of one call, latest first.
+func (t Tenant) GatesOf(ctx context.Context, digest string) (gates []Gate, err error) {
+	err = t.peek(ctx, func(tx *tx) error {
+		gates, err = t.gatesOf(tx, digest, time.Now())
+		return err
+	})
+	return gates, err
+}
+
+func (t Tenant) gatesOf(tx *tx, digest string, now time.Time) ([]Gate, error) {
+	return t.gates(tx, now, "AND digest = ? AND expires > ?", digest, stamp(now))
+}
+
 // PassGate shows choose the unexpired gates of one call, latest first, and
 // durably saves the gate that it returns, if any. Of callers that race, each sees
 // what the one before it saved, so an approval is used once.
 func (t Tenant) PassGate(ctx context.Context, digest string, choose func([]Gate) *Gate) error {
 	return t.write(ctx, synced, func(tx *tx) error {
 		now := time.Now()
-		gates, err := t.gates(tx, now, "AND digest = ? AND expires > ?", digest, stamp(now))
+		gates, err := t.gatesOf(tx, digest, now)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,117 @@
+// Package hook is the adapter for agent clients' hooks. It reads one event in
+// the client's dialect, asks the core, and answers in that dialect.
+//
+// A pass gives no decision: "allow" would switch off the client's own prompts.
+package hook
+
+import (
+	"cmp"
+	"context"
+
+	"memmoat/internal/api"
+	"memmoat/internal/approval"
+	"memmoat/internal/flow"
+)
+
+// A Core is the hook's way to the firewall.
+type Core struct {
+	Host    api.Conn        // the agent's session, with the right to report prompts
+	Waiter  approval.Waiter // for clients that cannot ask the person themselves
+	Session string          // names the session, for what must outlast a failure
+}
+
+// An outcome is what the client should do, in no dialect. Its zero value is a pass.
+type outcome struct {
+	refusal string // stop the prompt or the call, or replace the result, with this
+	ask     bool   // the client is to put the refusal to the person as a question
+	context string // for the agent
+	notice  string // for the person
+}
+
+// Answer handles the event and returns what to print. It fails closed: if the
+// core could not be opened, pass that error, and side effects are refused.
+func (e *Event) Answer(ctx context.Context, core Core, unreachable error) []byte {
+	if e.kind == ignored {
+		return e.dialect.reply(e, outcome{})
+	}
+	err := unreachable
+	if err == nil {
+		err = e.catchUp(ctx, core)
+	}
+	var o outcome
+	if err == nil {
+		o, err = e.handle(ctx, core)
+	}
+	if err != nil {
+		o = e.failure(core, err)
+	}
+	return e.dialect.reply(e, o)
+}
+
+func (e *Event) handle(ctx context.Context, core Core) (outcome, error) {
+	switch e.kind {
+	case sessionStart:
+		return e.start(ctx, core.Host)
+	case prompt:
+		return e.prompt(ctx, core.Host)
+	case beforeTool:
+		return e.call(ctx, core), nil
+	case afterTool:
+		return e.read(ctx, core.Host)
+	default:
+		return e.compact(ctx, core.Host)
+	}
+}
+
+func (e *Event) whereabouts() api.Whereabouts {
+	return api.Whereabouts{Conversation: e.conversation, Dir: e.Dir, Bystander: true}
+}
+
+func (e *Event) call(ctx context.Context, core Core) outcome {
+	waiter := core.Waiter
+	if e.canAsk() {
+		waiter.Wait = 0
+	}
+	verdict := waiter.Call(ctx, api.CallRequest{ToolRef: e.tool, Whereabouts: e.whereabouts(), Arguments: e.input})
+	switch {
+	case verdict.Decision == api.Pass:
+		return outcome{}
+	case verdict.Gate != nil && e.canAsk():
+		return outcome{ask: true, refusal: approval.Reason(*verdict.Gate) + "\ngate_id=" + verdict.Gate.ID}
+	default:
+		return outcome{refusal: verdict.Message}
+	}
+}
+
+func (e *Event) read(ctx context.Context, conn api.Conn) (outcome, error) {
+	req := api.ReadRequest{ToolRef: e.tool, Whereabouts: e.whereabouts(), Arguments: e.input}
+	// A client tells the hook all about an edit, and its agent only that it was made.
+	if e.builtIn() != flow.Edit {
+		req.Parts = partsOf(e.output)
+	}
+	result, err := api.Read.Do(ctx, conn, req)
+	if result.Withhold {
+		return outcome{refusal: result.Warning}, err
+	}
+	return outcome{context: result.Warning, notice: result.Warning}, err
+}
+
+// builtIn is the effect of one of the client's own tools, and empty for others.
+func (e *Event) builtIn() flow.Effect {
+	if e.tool.Server != "" {
+		return ""
+	}
+	return flow.Builtin(e.tool.Tool).Effect
+}
+
+// failure is the outcome when the core could not answer.
+func (e *Event) failure(core Core, err error) outcome {
+	message := approval.Unjudged(err).Message
+	if e.kind == beforeTool && e.builtIn() != flow.Read {
+		return outcome{refusal: message}
+	}
+	if e.kind != beforeTool {
+		err = cmp.Or(noteMissed(core.Session), err)
+	}
+	return outcome{notice: "memmoat is not working, so it refuses this agent's actions: " + err.Error() + ". `memmoat doctor` may help."}
+}
