@@ -26,9 +26,10 @@ type Server struct {
 
 // A Webhook is where a server reports held calls and alerts.
 type Webhook struct {
-	URL    string `toml:"url"`
-	Secret string `toml:"secret"` // $NAME reads an environment variable
-	Tenant string `toml:"tenant"` // empty for all
+	URL       string `toml:"url"`
+	Secret    string `toml:"secret"` // $NAME reads an environment variable
+	Tenant    string `toml:"tenant"` // empty for all
+	Plaintext bool   `toml:"plaintext"`
 }
 
 // SecretVariables names the environment variables that hold a team's

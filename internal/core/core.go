@@ -15,6 +15,7 @@ import (
 	"memmoat/internal/firewall"
 	"memmoat/internal/memory"
 	"memmoat/internal/store"
+	"memmoat/internal/token"
 )
 
 // A Core is memmoat running in this process.
@@ -23,6 +24,7 @@ type Core struct {
 	Store    *store.Store
 	Firewall *firewall.Firewall
 	Memory   *memory.Service
+	Tokens   *token.Service
 
 	router  *api.Router
 	closers []func() error

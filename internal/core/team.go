@@ -6,6 +6,7 @@ import (
 	"memmoat/internal/config"
 	"memmoat/internal/listener"
 	"memmoat/internal/store"
+	"memmoat/internal/token"
 )
 
 func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
@@ -14,5 +15,6 @@ func openStore(ctx context.Context, cfg *config.Config) (*store.Store, error) {
 
 func (c *Core) addTeam() error {
 	c.Firewall.SetOwnPorts(listener.Ports(c.Config.Home))
+	c.Tokens = token.New(c.Store, c.Firewall, c.router)
 	return nil
 }

@@ -83,7 +83,7 @@ func CheckURL(address string, plaintext bool) error {
 	case u.User != nil:
 		return errors.New("must not hold a user name or password")
 	case u.Scheme == "http" && !plaintext && !IsLoopback(u.Hostname()):
-		return errors.New("would cross the network unencrypted: use https, or on a network that you trust set MEMMOAT_PLAINTEXT=on")
+		return errors.New("would cross the network unencrypted: use https, or on a network that you trust set plaintext = true beside it in the config")
 	}
 	return nil
 }

@@ -127,7 +127,7 @@ func statusOf(code api.Code) int {
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {
-	body, err := json.Marshal(v, api.JSON())
+	body, err := json.Marshal(v, api.JSON(), json.Deterministic(true))
 	if err != nil {
 		WriteError(w, err)
 		return
