@@ -21,7 +21,9 @@ const defaultBudget = 2.0
 func (a *app) modelCommands() []*cobra.Command {
 	model := &cobra.Command{Use: "model", Short: "Get an embedding model, and choose language models", Args: cobra.NoArgs, RunE: listSubcommands}
 	model.AddCommand(a.modelPullCommand(), a.modelListCommand(), a.modelUseCommand(), a.modelDropCommand())
-	return []*cobra.Command{model, a.vaultCommand()}
+	return []*cobra.Command{
+		model, a.vaultCommand(), a.runCommand(), a.chatCommand(), a.sessionsCommand(), a.collabCommand(), a.secondOpinionCommand(), a.briefCommand(),
+	}
 }
 
 // modelFlags are shared by the commands that call a language model.

@@ -51,6 +51,9 @@ func (m Model) String() string { return m.Provider + "/" + m.Name }
 // BaseURL returns where the model is served.
 func (m Model) BaseURL() string { return m.baseURL }
 
+// KeyVariable names the environment variable that may hold the model's key.
+func (m Model) KeyVariable() string { return m.provider.variable("API_KEY") }
+
 // Cost returns the price of so many tokens in US dollars.
 func (m Model) Cost(u Usage) float64 {
 	return (float64(u.In)*m.PriceIn + float64(u.Out)*m.PriceOut) / 1e6
@@ -100,8 +103,7 @@ func (m Model) CheckKey() error {
 	if m.KeyFrom != "" || m.provider.keyless || m.baseURL != m.provider.baseURL {
 		return nil
 	}
-	name := m.provider.variable("API_KEY")
-	return fmt.Errorf("%s has no key: run `memmoat vault set %s`, or export %s", m.Provider, name, name)
+	return fmt.Errorf("%s has no key: run `memmoat vault set %s`, or export %[2]s", m.Provider, m.KeyVariable())
 }
 
 // Resolve returns the model named as PROVIDER or PROVIDER/MODEL, even if its key is missing.
