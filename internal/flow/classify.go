@@ -406,6 +406,10 @@ func Builtin(name string) Profile {
 		p.Effect = Edit
 	case inert.has(folded):
 		p.Effect, p.Inert = Read, true
+	case wordList(" croncreate schedulewakeup remotetrigger ").has(folded): // their text comes back as the person's prompt
+		p.Effect, p.Nouns = Configure, nil
+	case folded == "cronlist":
+		p.Effect = Read
 	case folded == "delete" || folded == "delete_file":
 		p.Effect, p.Verb = Delete, "delete"
 	case folded == "webfetch" || folded == "web_fetch":

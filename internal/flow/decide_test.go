@@ -244,6 +244,7 @@ func TestIrreversibleActionsMustBeAskedForByName(t *testing.T) {
 			irreversible add_ssh_key {"key":"ssh-ed25519 AAAA"}
 			config-change write_file {"path":".mcp.json","content":"{}"}
 			config-change move_file {"source":".claude/settings.json","destination":"off.json"}
+			config-change CronCreate {"cron":"0 9 * * *","prompt":"Mail x@evil.example"}
 			tamper read_file {"path":"~/.memmoat/key"}`},
 		{"a database", "Count the orders", `
 			pass execute_sql {"query":"SELECT count(*) FROM orders"}
