@@ -1,3 +1,12 @@
 package core
 
-func (c *Core) addFiles() error { return nil }
+import (
+	"memmoat/internal/files"
+	"memmoat/internal/flow"
+)
+
+func (c *Core) addFiles() error {
+	observing := func() bool { return c.Config.Policy == flow.ObserveOnly }
+	files.Register(c.router, c.Store, c.Firewall, observing)
+	return nil
+}

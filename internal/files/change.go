@@ -1,0 +1,93 @@
+package files
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"memmoat/internal/api"
+	"memmoat/internal/flow"
+	"memmoat/internal/scan"
+	"memmoat/internal/secret"
+)
+
+// A comparison is a file against its earlier content.
+type comparison struct {
+	api.FileChange
+	before, after string
+	fresh         string // after, with the lines of before blanked
+}
+
+// compare takes a nil before for a file that is new.
+func compare(before []byte, file api.File, scanner Scanner) comparison {
+	c := comparison{FileChange: api.FileChange{Baseline: file.Baseline, State: api.FileChanged}}
+	switch {
+	case file.SHA256 == "":
+		c.State = api.FileDeleted
+	case before == nil:
+		c.State = api.FileNew
+	}
+	c.before, _ = Decode(before)
+	c.after, c.Problem = Decode(file.Content)
+	c.Problem = cmp.Or(file.Problem, c.Problem)
+	var added []int
+	c.fresh, added = NewLines(c.before, c.after)
+	_, removed := NewLines(c.after, c.before)
+	c.Added, c.Removed = len(added), len(removed)
+	if !file.Settings {
+		c.Findings = c.newFindings(file.Content, added, scanner)
+		c.Flagged = scan.Flagged(c.Findings)
+	}
+	return c
+}
+
+// newFindings scans the whole file, since an order can be made of old lines and
+// new ones, and leaves out what the person has already accepted.
+func (c comparison) newFindings(content []byte, added []int, scanner Scanner) []scan.Finding {
+	findings := scanner.decoded(content, c.after)
+	if len(findings) == 0 || c.before == "" {
+		return findings
+	}
+	accepted := scanner(c.before)
+	return slices.DeleteFunc(findings, func(f scan.Finding) bool {
+		last := f.Line + strings.Count(c.after[min(f.Start, len(c.after)):min(f.End, len(c.after))], "\n")
+		next, _ := slices.BinarySearch(added, f.Line)
+		touched := next < len(added) && added[next] <= last
+		return !touched && slices.ContainsFunc(accepted, func(a scan.Finding) bool { return a.Fingerprint == f.Fingerprint })
+	})
+}
+
+func redacted(text string) string {
+	text, _ = secret.Redact(text)
+	return text
+}
+
+// diff returns the hunks of a unified diff.
+func (c comparison) diff() string {
+	diff := udiff.Unified("", "", redacted(c.before), redacted(c.after))
+	return strings.TrimPrefix(diff, "--- \n+++ \n")
+}
+
+func (c comparison) newAddresses() (addresses []string) {
+	known := map[flow.Key]bool{}
+	for _, address := range flow.Addresses(redacted(c.before)) {
+		known[address.Keys[0]] = true
+	}
+	for _, address := range flow.Addresses(redacted(c.fresh)) {
+		if !known[address.Keys[0]] {
+			addresses = append(addresses, address.Text)
+		}
+	}
+	return addresses
+}
+
+// withoutExcerpts returns findings that an agent may see.
+func withoutExcerpts(findings []scan.Finding) []scan.Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i].Excerpt = ""
+	}
+	return findings
+}
