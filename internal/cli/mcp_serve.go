@@ -168,19 +168,19 @@ func (a *app) serveLoopback(ctx context.Context, servers []mcp.Server, address s
 	defer withdraw()
 	if token == "" {
 		token = rand.Text()
-		link += "?token=" + token
+		link += "/" + token
 	}
 	if os.Getenv("MEMMOAT_SESSION") == "" {
 		caller.Session, caller.Client = fmt.Sprintf("http:%.12x", sha256.Sum256([]byte(token))), "HTTP client"
 	}
 	conn := backend.Connect(caller)
 	handler := mcp.NewHandler(a.endpointOptions(backend, caller, servers), func(r *http.Request) (api.Conn, error) {
-		given := r.URL.Query().Get("token")
+		given := strings.TrimPrefix(r.URL.Path, "/mcp/")
 		if scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 			given = bearer
 		}
 		if subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
-			return nil, errors.New(`send the token of "memmoat serve --http" as "Authorization: Bearer TOKEN" or ?token=TOKEN`)
+			return nil, errors.New(`send the token of "memmoat serve --http" as "Authorization: Bearer TOKEN" or in the path, as /mcp/TOKEN`)
 		}
 		return conn, nil
 	})

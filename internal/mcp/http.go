@@ -22,7 +22,7 @@ type Handler struct {
 
 // NewHandler returns a handler that asks connect, at each request, who is
 // calling. An error from it is a 401. A session belongs to the credentials
-// that opened it: the Authorization header and the URL's query.
+// that opened it: the Authorization header and the URL.
 func NewHandler(options Options, connect func(*http.Request) (api.Conn, error)) *Handler {
 	h := &Handler{options: options, connect: connect}
 	h.sessions.limit = maxSessions
@@ -48,7 +48,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	x := &httpExchange{Handler: h, w: w, r: r, conn: conn}
-	x.owner = sha256.Sum256([]byte(r.Header.Get("Authorization") + "\n" + r.URL.RawQuery))
+	x.owner = sha256.Sum256([]byte(r.Header.Get("Authorization") + "\n" + r.URL.RequestURI()))
 	switch {
 	case r.Method == http.MethodPost:
 		x.post()
@@ -176,6 +176,10 @@ func (x *httpExchange) getOrDelete(s *session) {
 		return
 	}
 	out := newResponder(x.w, x.r, false)
+	if !out.canEvent {
+		http.Error(x.w, "memmoat: GET needs Accept: text/event-stream", http.StatusNotAcceptable)
+		return
+	}
 	out.keepAlive()
 	out.wait(s.endpoint.ctx, func() {
 		for {

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,8 +15,8 @@ const (
 	writeWait      = time.Minute // for a client that has stopped reading
 )
 
-// A responder writes the response to one HTTP request: plain JSON if the
-// answer is all there is to say, and else a stream of events.
+// A responder writes the response to one HTTP request: a stream of events,
+// or the answer alone for a client that takes no stream or needs a status.
 type responder struct {
 	w                   http.ResponseWriter
 	stateless, canEvent bool
@@ -25,7 +26,7 @@ type responder struct {
 }
 
 func newResponder(w http.ResponseWriter, r *http.Request, stateless bool) *responder {
-	return &responder{w: w, stateless: stateless, canEvent: r.Header.Get("Accept") != "application/json"}
+	return &responder{w: w, stateless: stateless, canEvent: strings.Contains(strings.Join(r.Header.Values("Accept"), ","), "text/event-stream")}
 }
 
 func writeJSON(w http.ResponseWriter, status int, line []byte) {
@@ -52,7 +53,7 @@ func (r *responder) write(line []byte, last bool, status int) {
 	defer r.mu.Unlock()
 	switch {
 	case r.ended:
-	case last && !r.streaming:
+	case last && !r.streaming && (!r.canEvent || status != http.StatusOK):
 		_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(writeWait))
 		writeJSON(r.w, status, line)
 		r.ended = true
