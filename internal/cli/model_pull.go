@@ -39,6 +39,13 @@ The model runs on this machine. After a change of model, memories are embedded a
 			if err != nil {
 				return fmt.Errorf("pulling %s: %w", name, err)
 			}
+			// Recall works meanwhile, so an interruption here loses nothing.
+			cmd.SetContext(ctx)
+			if cfg.Server.URL == "" && cfg.Embedding == (config.Embedding{}) {
+				if _, err := a.embedAll(cmd); err != nil {
+					return fmt.Errorf("the model is installed, but embedding the memories stopped (go on with `memmoat memory embed`): %w", err)
+				}
+			}
 			return a.show(map[string]string{"model": name, "id": id}, func(p *printer) {
 				p.line(good, "Installed %s as %s.", name, id)
 				if cfg.Embedding != (config.Embedding{}) {

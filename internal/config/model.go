@@ -16,14 +16,15 @@ type Models struct {
 // Provider holds one provider's settings, all optional. A plain string stands
 // for a table with only the model.
 type Provider struct {
-	Model    string   `toml:"model"`
-	BaseURL  string   `toml:"base_url"`
-	APIKey   string   `toml:"api_key"`
-	Timeout  string   `toml:"timeout"`
-	Tier     string   `toml:"tier"`
-	Context  int      `toml:"context"`
-	PriceIn  *float64 `toml:"price_in"`
-	PriceOut *float64 `toml:"price_out"`
+	Model     string   `toml:"model"`
+	BaseURL   string   `toml:"base_url"`
+	APIKey    string   `toml:"api_key"`
+	Timeout   string   `toml:"timeout"`
+	Tier      string   `toml:"tier"`
+	Context   int      `toml:"context"`
+	MaxOutput int      `toml:"max_output"`
+	PriceIn   *float64 `toml:"price_in"`
+	PriceOut  *float64 `toml:"price_out"`
 }
 
 // UnmarshalText reads the short form, as in `model.openai = "gpt-5"`.

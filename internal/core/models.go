@@ -12,19 +12,18 @@ import (
 	"memmoat/internal/config"
 	"memmoat/internal/embed"
 	"memmoat/internal/llm"
+	"memmoat/internal/memory"
 	"memmoat/internal/store"
 	"memmoat/internal/vault"
 )
 
+// addModels loads no model: that happens on first use.
 func (c *Core) addModels() error {
-	embedder, err := c.embedder()
+	sources := ModelSources(c.Config)
+	embedder, err := embed.Configured(c.Config.Home, sources)
+	c.Memory.Use(memory.Models{Embedder: embedder, Expand: sources.Expander()})
 	c.Firewall.SetDrift(embed.Drift(embedder))
 	return err
-}
-
-// embedder returns the configured Embedder, or nil. It loads no model.
-func (c *Core) embedder() (embed.Embedder, error) {
-	return embed.Configured(c.Config.Home, ModelSources(c.Config))
 }
 
 // ModelSources returns the places where providers' settings are looked up.

@@ -127,7 +127,6 @@ func (s Sources) Resolve(name string) (Model, error) {
 	if err := m.override(settings); err != nil {
 		return Model{}, fmt.Errorf("model.%s: %w", p.name, err)
 	}
-	m.MaxOutput = min(m.MaxOutput, m.Context/4)
 	return m, nil
 }
 
@@ -228,9 +227,10 @@ func (m *Model) override(settings config.Provider) error {
 		m.Tier, m.Basis = Tier(tier), "set in the config"
 	}
 	m.Context = cmp.Or(settings.Context, m.Context)
+	m.MaxOutput = cmp.Or(settings.MaxOutput, min(m.MaxOutput, m.Context/4))
 	m.PriceIn, m.PriceOut = *cmp.Or(settings.PriceIn, &m.PriceIn), *cmp.Or(settings.PriceOut, &m.PriceOut)
-	if m.Context < 1024 || !(m.PriceIn >= 0 && m.PriceOut >= 0) {
-		return errors.New("context must be at least 1024, and prices cannot be negative")
+	if m.MaxOutput < 1 || m.MaxOutput >= m.Context || !(m.PriceIn >= 0 && m.PriceOut >= 0) {
+		return errors.New("max_output must be from 1 to less than context, and prices cannot be negative")
 	}
 	return nil
 }
