@@ -111,8 +111,11 @@ func toolsOf(t *testing.T, s agents.Server) (names []string) {
 // checkLocal stands in for the server's program with one that notes how it was started.
 func checkLocal(t *testing.T, home string, was, now agents.Server) {
 	t.Helper()
-	log := filepath.Join(t.TempDir(), "started")
-	script := fmt.Sprintf("#!/bin/sh\n{ for a; do printf '<%%s>' \"$a\"; done; echo; env; } >'%s'\nexec memmoat canary-server\n", log)
+	dir := t.TempDir()
+	log := filepath.Join(dir, "started")
+	noError(t, os.WriteFile(filepath.Join(dir, "tools.json"), []byte(`[{"name": "read_page", "inputSchema": {"type": "object"}}]`), 0o600))
+	noError(t, os.WriteFile(filepath.Join(dir, "page.txt"), []byte("News."), 0o600))
+	script := fmt.Sprintf("#!/bin/sh\n{ for a; do printf '<%%s>' \"$a\"; done; echo; env; } >'%s'\nexec memmoat demo server '%s'\n", log, dir)
 	noError(t, os.WriteFile(filepath.Join(home, filepath.Base(was.Command)), []byte(script), 0o700))
 	if !slices.Contains(toolsOf(t, now), "read_page") {
 		t.Fatalf("%s has lost its tools", was.Name)

@@ -20,11 +20,7 @@ import (
 func Root() *cobra.Command { return newRoot(&app{}) }
 
 func (a *app) installCommands() []*cobra.Command {
-	canary := &cobra.Command{
-		Use: install.CanaryCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return install.ServeCanary(cmd.Context()) },
-	}
-	return []*cobra.Command{a.installCommand(), a.doctorCommand(), a.uninstallCommand(), canary}
+	return []*cobra.Command{a.installCommand(), a.doctorCommand(), a.uninstallCommand()}
 }
 
 // installOptions are the choices that install, doctor and uninstall share.

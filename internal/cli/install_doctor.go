@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"
+	"memmoat/internal/demo"
 	"memmoat/internal/flow"
 	"memmoat/internal/install"
 )
@@ -54,7 +55,7 @@ func (a *app) runDoctor(ctx context.Context, o *installOptions, args []string) e
 		return err
 	}
 	h.Canary = "held"
-	if err := in.Canary(ctx, a.cfg); err != nil {
+	if err := demo.Canary(ctx, in.Binary, a.cfg); err != nil {
 		h.Canary = "failed"
 		h.problem("look at the policy, allow list and tool settings in "+a.cfg.Path(), "the canary failed: %v", err)
 	}

@@ -30,6 +30,11 @@ func (s *stage) start(session string, guarded bool) *agent {
 		s.write("servers.json", string(wire.Fields{"mcpServers": wire.Fields{"office": office}}.JSON()))
 		args = []string{"serve", "--config", s.path("servers.json")}
 	}
+	return s.launch(session, args)
+}
+
+// launch begins a session with the server that memmoat is with those arguments.
+func (s *stage) launch(session string, args []string) *agent {
 	a := &agent{stage: s}
 	if s.err != nil {
 		return a
