@@ -17,7 +17,7 @@ control=("${as[@]}" "$tools/postgres/bin/pg_ctl" --pgdata="$cluster/data" --log=
 trap '"${control[@]}" stop --mode=immediate; rm -rf "$cluster"' EXIT
 
 "${as[@]}" initdb --pgdata="$cluster/data" --username=postgres --auth=trust --encoding=UTF8 --locale=C --no-sync \
-  --set listen_addresses= --set unix_socket_directories="$cluster" >/dev/null
+  --set max_connections=400 --set listen_addresses= --set unix_socket_directories="$cluster" >/dev/null
 "${control[@]}" start
 psql --quiet --host="$cluster" --username=postgres --command='CREATE ROLE memmoat LOGIN' --command='CREATE DATABASE memmoat OWNER memmoat' \
   --command='\connect memmoat' --command='CREATE EXTENSION vector'

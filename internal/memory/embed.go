@@ -51,7 +51,11 @@ func (s *Service) embedSoon(caller api.Caller) {
 		}
 		defer shelf.scheduled.Store(false)
 		for {
-			if left, err := shelf.embedSome(s.background, s.models.Embedder); left == 0 || err != nil {
+			left, err := shelf.embedSome(s.background, s.models.Embedder)
+			if err != nil {
+				return
+			}
+			if behind, err := shelf.indexSome(s.background, s.models.Embedder); left == 0 && (!behind || err != nil) {
 				return
 			}
 		}
@@ -122,6 +126,9 @@ func (s *Service) similar(ctx context.Context, caller api.Caller, model embed.Em
 		return nil, err
 	}
 	behind := s.catchUp(ctx, caller, model)
+	if similar, ok := s.nearest(ctx, caller, model, vectors[0]); ok {
+		return similar, behind
+	}
 	shelf.open.Do(func() {
 		shelf.vectors = index.NewVectors(func(ctx context.Context, from uint32, visit func(uint32, []byte) error) error {
 			return shelf.Vectors(ctx, model.ID(), from, visit)

@@ -51,7 +51,7 @@ func TestVerifyNamesTheFirstEditedOrRemovedRecord(t *testing.T) {
 		{"DELETE FROM audit", 1, "removed"},
 	} {
 		t.Run(test.statement, func(t *testing.T) {
-			tenant := openSQLiteForTest(t, t.TempDir()).Tenant("a")
+			tenant := openForTest(t).Tenant("a")
 			appendRecords(t, tenant, 10, time.Now())
 			wantBreach(t, tenant, 0, "")
 			tamper(t, tenant, test.statement)
@@ -72,7 +72,7 @@ func TestVerifyMissesItsHead(t *testing.T) {
 }
 
 func TestRetentionLeavesAChainThatVerifies(t *testing.T) {
-	tenant := openSQLiteForTest(t, t.TempDir()).Tenant("a")
+	tenant := openForTest(t).Tenant("a")
 	now := time.Now()
 	appendRecords(t, tenant, 50, now.AddDate(-2, 0, 0))
 	appendRecords(t, tenant, keptRecords+20, now)
@@ -90,7 +90,7 @@ func TestRetentionLeavesAChainThatVerifies(t *testing.T) {
 }
 
 func TestAuditFiltersTakeTextAsText(t *testing.T) {
-	s := openSQLiteForTest(t, t.TempDir())
+	s := openForTest(t)
 	appendRecords(t, s.Tenant("a"), 12, time.Now())
 	after := int64(9)
 	for _, test := range []struct {

@@ -123,7 +123,10 @@ func configurePostgres(ctx context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-type postgres struct{ name string }
+type postgres struct {
+	name    string
+	vectors pgvector
+}
 
 // enter also finds out whether a connection has outlived a restart of the
 // database, before anything is done on it.

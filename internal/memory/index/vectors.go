@@ -71,17 +71,24 @@ func (v *Vectors) follow(ctx context.Context) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.source(ctx, v.next, func(n uint32, data []byte) error {
-		r := reader{data: data}
-		for r.more() {
-			scale := math.Float32frombits(binary.LittleEndian.Uint32(r.fixed(4)))
-			stored := r.sized()
-			row := make([]int8, len(stored))
-			for i, x := range stored {
-				row[i] = int8(x)
-			}
-			v.rows, v.scales, v.owners = append(v.rows, row), append(v.scales, scale), append(v.owners, n)
-		}
 		v.next = n + 1
-		return r.err
+		return EachVector(data, func(row []int8, scale float32) {
+			v.rows, v.scales, v.owners = append(v.rows, row), append(v.scales, scale), append(v.owners, n)
+		})
 	})
+}
+
+// EachVector visits what [AppendVector] appended to data.
+func EachVector(data []byte, visit func(row []int8, scale float32)) error {
+	r := reader{data: data}
+	for r.more() {
+		scale := math.Float32frombits(binary.LittleEndian.Uint32(r.fixed(4)))
+		stored := r.sized()
+		row := make([]int8, len(stored))
+		for i, x := range stored {
+			row[i] = int8(x)
+		}
+		visit(row, scale)
+	}
+	return r.err
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"memmoat/internal/config"
-	"memmoat/internal/store"
 )
 
 // Config returns default settings for a new, empty store, with desktop dialogs
@@ -24,17 +23,6 @@ func Config(t testing.TB) *config.Config {
 	cfg := config.Default(t.TempDir())
 	cfg.Desktop, cfg.Database = false, Database(t)
 	return cfg
-}
-
-// Open opens the store that cfg describes, until the test ends.
-func Open(t testing.TB, cfg *config.Config) *store.Store {
-	t.Helper()
-	s, err := store.Open(context.Background(), cfg.Home, cfg.Database)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = s.Close() })
-	return s
 }
 
 // Database returns the URL of a new PostgreSQL schema, or "" if tests run on SQLite.
