@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -52,7 +53,8 @@ func openPostgres(ctx context.Context, dir, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, dir, stdlib.OpenDB(*config, stdlib.OptionAfterConnect(configurePostgres)), p, key)
+	connector := escapingConnector{stdlib.GetConnector(*config, stdlib.OptionAfterConnect(configurePostgres))}
+	return open(ctx, dir, sql.OpenDB(connector), p, key)
 }
 
 func parsePostgres(url string) (*pgx.ConnConfig, error) {
@@ -119,7 +121,6 @@ func configurePostgres(ctx context.Context, conn *pgx.Conn) error {
 	if err != nil {
 		return errors.Join(err, conn.Close(ctx))
 	}
-	keepAnyText(conn.TypeMap())
 	return nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"memmoat/internal/api"
 )
@@ -103,7 +102,7 @@ func (c *copier) copyTable(table string) error {
 		return err
 	}
 	err = c.to.conn.Raw(func(conn any) error {
-		n, err := conn.(*stdlib.Conn).Conn().CopyFrom(c.to.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) { return c.next(rows, columns) }))
+		n, err := conn.(escapingConn).Conn.Conn().CopyFrom(c.to.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) { return c.next(rows, columns) }))
 		c.rows += n
 		return err
 	})
@@ -128,5 +127,6 @@ func (c *copier) next(rows *sql.Rows, columns []string) ([]any, error) {
 	if tenant, _ := values[slices.Index(columns, "tenant")].(string); tenant != "" {
 		c.tenants[tenant] = true
 	}
+	convertStrings(values, escapeText)
 	return values, nil
 }

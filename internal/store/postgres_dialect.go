@@ -1,14 +1,10 @@
 package store
 
 import (
-	"encoding/hex"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
-	"unicode/utf8"
-
-	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // postgresWord is what a schema file says, in PostgreSQL's terms. Text sorts
@@ -65,69 +61,4 @@ func (*postgres) dialect(query string) string {
 		query += separateTenants
 	}
 	return query
-}
-
-// PostgreSQL's text cannot hold a zero byte or invalid UTF-8, and names that
-// come from tools and paths can. Each such byte is stored as byteMark and two
-// hex digits, as are the bytes of a byteMark that was there already.
-const byteMark = "\uFFFF"
-
-func escapeText(text string) string {
-	if utf8.ValidString(text) && !strings.Contains(text, "\x00") && !strings.Contains(text, byteMark) {
-		return text
-	}
-	var escaped []byte
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == 0 || r == utf8.RuneError && size == 1 || text[:size] == byteMark {
-			escaped, size = hex.AppendEncode(append(escaped, byteMark...), []byte{text[0]}), 1
-		} else {
-			escaped = append(escaped, text[:size]...)
-		}
-		text = text[size:]
-	}
-	return string(escaped)
-}
-
-func unescapeText(text string) string {
-	if !strings.Contains(text, byteMark) {
-		return text
-	}
-	parts := strings.Split(text, byteMark)
-	for i, part := range parts[1:] {
-		if b, err := hex.DecodeString(part[:min(2, len(part))]); err == nil && len(b) == 1 {
-			parts[i+1] = string(b) + part[2:]
-		}
-	}
-	return strings.Join(parts, "")
-}
-
-// keepAnyText makes a connection escape and unescape every string.
-func keepAnyText(types *pgtype.Map) {
-	types.RegisterType(&pgtype.Type{Name: "text", OID: pgtype.TextOID, Codec: anyText{}})
-}
-
-type anyText struct{ pgtype.TextCodec }
-
-func (c anyText) PlanEncode(m *pgtype.Map, oid uint32, format int16, value any) pgtype.EncodePlan {
-	if _, ok := value.(string); ok {
-		return c
-	}
-	return c.TextCodec.PlanEncode(m, oid, format, value)
-}
-
-func (anyText) Encode(value any, buf []byte) ([]byte, error) {
-	return append(buf, escapeText(value.(string))...), nil
-}
-
-func (c anyText) PlanScan(m *pgtype.Map, oid uint32, format int16, target any) pgtype.ScanPlan {
-	if _, ok := target.(*string); ok {
-		return c
-	}
-	return c.TextCodec.PlanScan(m, oid, format, target)
-}
-
-func (anyText) Scan(src []byte, target any) error {
-	*target.(*string) = unescapeText(string(src))
-	return nil
 }
