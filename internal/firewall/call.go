@@ -164,9 +164,7 @@ func (f *Firewall) noteEffects(ctx context.Context, c *call) error {
 	// What a tainted agent writes into a record must not come back as a field that vouches.
 	var reads []store.Read
 	if acts && c.session.Tainted() {
-		if echoes := flow.Echoes(c.Arguments); len(echoes) > 0 {
-			reads = []store.Read{{At: time.Now(), Source: sourceName("the agent's own call to", c.Label()), Facts: store.Facts{Prose: echoes}}}
-		}
+		reads = c.ownWords(store.Facts{Prose: flow.Echoes(c.Arguments)})
 	}
 	if page != "" && page != c.session.Page {
 		_, err := f.update(ctx, c.caller, c.session.ID, func(s *store.Session) []store.Read {

@@ -59,7 +59,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	}
 
 	read, page := c.observe(req, result.Flagged)
-	if err := f.commit(ctx, caller, s, read, page, result.Flagged); err != nil || len(findings) == 0 {
+	if err := f.commit(ctx, c, read, page, result.Flagged); err != nil || len(findings) == 0 {
 		return result, err
 	}
 	record := api.Record{Kind: api.RecordFinding, Session: s.ID.String(), Subject: read.Source, Outcome: "noted", Detail: summarise(findings)}
@@ -149,16 +149,18 @@ func sourceName(label, target string) string {
 }
 
 // commit stores a read with the least writing that will do.
-func (f *Firewall) commit(ctx context.Context, caller api.Caller, s *store.Session, read store.Read, page string, flagged bool) (err error) {
+func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page string, flagged bool) (err error) {
+	caller, s := c.caller, c.session
 	switch {
 	case !s.Tainted() || flagged && s.Task.FlaggedBy == "" || page != "" && page != s.Page:
 		_, err = f.update(ctx, caller, s.ID, func(s *store.Session) []store.Read {
+			reads := append(f.untaintedWords(c, s), read)
 			f.taint(caller, s, read.Source)
 			s.Page = cmp.Or(page, s.Page)
 			if flagged {
 				s.Task.FlaggedBy = cmp.Or(s.Task.FlaggedBy, read.Source)
 			}
-			return []store.Read{read}
+			return reads
 		})
 	case !read.Facts.Empty() || !f.recent.has(s.ID, read.Source):
 		err = f.tenant(caller).AddReads(ctx, s, []store.Read{read})
@@ -167,6 +169,24 @@ func (f *Firewall) commit(ctx context.Context, caller api.Caller, s *store.Sessi
 		f.recent.add(s.ID, read.Source)
 	}
 	return err
+}
+
+// untaintedWords lets the values in a session's first call vouch for this task: with
+// nothing untrusted read yet, the agent can only have had them from the person. It
+// holds where a goal from the agent would.
+func (f *Firewall) untaintedWords(c *call, s *store.Session) []store.Read {
+	if len(c.Arguments) == 0 || doubt(c.caller, s) != "" || f.rules().Policy == flow.Strict {
+		return nil
+	}
+	return c.ownWords(store.Facts{Fields: flow.Echoes(c.Arguments)})
+}
+
+// ownWords returns the read that records what the agent itself wrote in a call.
+func (c *call) ownWords(facts store.Facts) []store.Read {
+	if facts.Empty() {
+		return nil
+	}
+	return []store.Read{{At: time.Now(), Source: sourceName("the agent's own call to", c.Label()), Facts: facts}}
 }
 
 // recentReads remembers which sources are already on a session's record. It only
