@@ -7,9 +7,11 @@ package hook
 import (
 	"cmp"
 	"context"
+	"os"
 
 	"memmoat/internal/api"
 	"memmoat/internal/approval"
+	"memmoat/internal/files"
 	"memmoat/internal/flow"
 )
 
@@ -18,6 +20,8 @@ type Core struct {
 	Host    api.Conn        // the agent's session, with the right to report prompts
 	Waiter  approval.Waiter // for clients that cannot ask the person themselves
 	Session string          // names the session, for what must outlast a failure
+	Dir     string          // the agent's working folder
+	Remote  bool            // the core may not see this machine's disk
 }
 
 // An outcome is what the client should do, in no dialect. Its zero value is a pass.
@@ -51,13 +55,13 @@ func (e *Event) Answer(ctx context.Context, core Core, unreachable error) []byte
 func (e *Event) handle(ctx context.Context, core Core) (outcome, error) {
 	switch e.kind {
 	case sessionStart:
-		return e.start(ctx, core.Host)
+		return e.start(ctx, core)
 	case prompt:
-		return e.prompt(ctx, core.Host)
+		return e.prompt(ctx, core)
 	case beforeTool:
 		return e.call(ctx, core), nil
 	case afterTool:
-		return e.read(ctx, core.Host)
+		return e.read(ctx, core)
 	default:
 		return e.compact(ctx, core.Host)
 	}
@@ -83,17 +87,39 @@ func (e *Event) call(ctx context.Context, core Core) outcome {
 	}
 }
 
-func (e *Event) read(ctx context.Context, conn api.Conn) (outcome, error) {
+func (e *Event) read(ctx context.Context, core Core) (outcome, error) {
+	if path := e.fileRead(core.Dir); path != "" {
+		// A memory file is trusted line by line, whichever way it is opened.
+		loaded, isMemory, err := files.LoadOne(ctx, core.Host, e.conversation, path)
+		if err != nil || isMemory {
+			return outcome{context: loaded.Stop, notice: cmp.Or(loaded.Stop, loaded.Notice)}, err
+		}
+	}
 	req := api.ReadRequest{ToolRef: e.tool, Whereabouts: e.whereabouts(), Arguments: e.input}
 	// A client tells the hook all about an edit, and its agent only that it was made.
 	if e.builtIn() != flow.Edit {
 		req.Parts = partsOf(e.output)
 	}
-	result, err := api.Read.Do(ctx, conn, req)
+	result, err := api.Read.Do(ctx, core.Host, req)
 	if result.Withhold {
 		return outcome{refusal: result.Warning}, err
 	}
 	return outcome{context: result.Warning, notice: result.Warning}, err
+}
+
+// fileRead returns the one file that the client's own tool has read, if that is all it did.
+func (e *Event) fileRead(dir string) string {
+	if e.builtIn() != flow.Read {
+		return ""
+	}
+	actions := flow.Builtin(e.tool.Tool).Actions(e.input, flow.Workspace{Dir: dir})
+	if len(actions) != 1 || len(actions[0].Reads) != 1 {
+		return ""
+	}
+	if info, err := os.Stat(actions[0].Reads[0]); err != nil || info.IsDir() {
+		return ""
+	}
+	return actions[0].Reads[0]
 }
 
 // builtIn is the effect of one of the client's own tools, and empty for others.
