@@ -12,7 +12,11 @@ import (
 )
 
 func (a *app) hookCommands() []*cobra.Command {
-	return []*cobra.Command{{
+	return []*cobra.Command{a.hookCommand(), a.sandboxCommand()}
+}
+
+func (a *app) hookCommand() *cobra.Command {
+	return &cobra.Command{
 		Use:   "hook AGENT",
 		Short: "Answer one hook event of claude, codex, gemini or cursor",
 		Long: `Answer one hook event, read as JSON from standard input. AGENT is claude, codex,
@@ -28,7 +32,7 @@ gemini or cursor. "memmoat install" sets this up; you do not run it yourself.`,
 			_, err = a.stdout.Write(event.Answer(cmd.Context(), wall, unreachable))
 			return err
 		},
-	}}
+	}
 }
 
 func (a *app) hookCore(ctx context.Context, event *hook.Event) (hook.Core, error) {
@@ -42,5 +46,5 @@ func (a *app) hookCore(ctx context.Context, event *hook.Event) (hook.Core, error
 	if a.cfg.Desktop {
 		waiter.Ask = approval.Dialog
 	}
-	return hook.Core{Host: host, Waiter: waiter, Session: caller.Session}, nil
+	return hook.Core{Host: host, Waiter: waiter, Session: caller.Session, Dir: caller.Dir, Remote: a.cfg.Server.URL != ""}, nil
 }
