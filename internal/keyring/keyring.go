@@ -1,4 +1,5 @@
-// Package keyring keeps the one key from which all of a store's keys derive.
+// Package keyring keeps the one key that opens a store: in an owner-only file,
+// or in the system's keychain if the person asks.
 package keyring
 
 import (
@@ -38,6 +39,9 @@ func Path(dir string) string { return filepath.Join(dir, "key") }
 // Load reads the key of the state folder dir. A missing one is [fs.ErrNotExist].
 func Load(dir string) (Key, error) {
 	text, err := safefile.ReadText(Path(dir))
+	if account, ok := keychainAccount(text); ok {
+		text, err = fromKeychain(account)
+	}
 	if err != nil {
 		return Key{}, err
 	}
@@ -48,11 +52,14 @@ func Load(dir string) (Key, error) {
 	return Key(raw), nil
 }
 
+// File returns what a key file holds for k.
+func (k Key) File() []byte { return []byte(hex.EncodeToString(k[:]) + "\n") }
+
 // Create makes the key of a new state folder, or loads the one that another
 // process made first.
 func Create(dir string) (Key, error) {
 	key := New()
-	err := safefile.CreatePrivate(Path(dir), []byte(hex.EncodeToString(key[:])+"\n"))
+	err := safefile.CreatePrivate(Path(dir), key.File())
 	if errors.Is(err, fs.ErrExist) {
 		return Load(dir)
 	}

@@ -98,3 +98,11 @@ func fillWith(data []byte) func(io.Writer) error {
 		return err
 	}
 }
+
+// Rename is [os.Rename] that survives a power cut.
+func Rename(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(to))
+}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -31,6 +32,27 @@ func SQLitePath(dir string) string { return filepath.Join(dir, "store.db") }
 // OpenSQLite opens the encrypted database in the state folder dir, and makes
 // the folder, the key and the database on first use.
 func OpenSQLite(ctx context.Context, dir string) (*Store, error) {
+	lock, err := lockFolder(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	return openFolder(ctx, dir)
+}
+
+// lockFolder makes processes take turns to open the store: switching to WAL does
+// not wait for others, and nobody may open a file that is being replaced.
+func lockFolder(dir string) (*os.File, error) {
+	if err := safefile.MkdirPrivate(dir); err != nil {
+		return nil, err
+	}
+	return safefile.Lock(filepath.Join(dir, "open.lock"))
+}
+
+func openFolder(ctx context.Context, dir string) (*Store, error) {
+	if err := settleRotation(dir); err != nil {
+		return nil, err
+	}
 	info, err := os.Stat(SQLitePath(dir))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return createSQLite(ctx, dir)
@@ -49,15 +71,6 @@ func OpenSQLite(ctx context.Context, dir string) (*Store, error) {
 }
 
 func createSQLite(ctx context.Context, dir string) (*Store, error) {
-	if err := safefile.MkdirPrivate(dir); err != nil {
-		return nil, err
-	}
-	// Switching to WAL does not wait for other processes, so they take turns.
-	lock, err := safefile.Lock(filepath.Join(dir, "create.lock"))
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Close()
 	key, err := keyring.Create(dir)
 	if err != nil {
 		return nil, err
@@ -69,18 +82,7 @@ func createSQLite(ctx context.Context, dir string) (*Store, error) {
 }
 
 func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store, error) {
-	fileKey := key.Derive("database")
-	// modeof gives the journal the database's own mode. SQLite does not read + as a space.
-	modeOf := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
-	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "vfs=adiantum&mode=rw&modeof=" + modeOf}
-	db, err := driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
-		if err := conn.BusyTimeout(lockWait); err != nil {
-			return err
-		}
-		return conn.Exec(`PRAGMA hexkey='` + hex.EncodeToString(fileKey[:]) + `';
-			PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216;
-			PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON`)
-	})
+	db, err := connectSQLite(path, key)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +92,21 @@ func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store,
 		_ = safefile.Restrict(path + "-shm")
 	}
 	return s, err
+}
+
+func connectSQLite(path string, key keyring.Key) (*sql.DB, error) {
+	fileKey := key.Derive("database")
+	// modeof gives the journal the database's own mode. SQLite does not read + as a space.
+	modeOf := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
+	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "vfs=adiantum&mode=rw&modeof=" + modeOf}
+	return driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
+		if err := conn.BusyTimeout(lockWait); err != nil {
+			return err
+		}
+		return conn.Exec(`PRAGMA hexkey='` + hex.EncodeToString(fileKey[:]) + `';
+			PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216;
+			PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON`)
+	})
 }
 
 type sqlite struct {

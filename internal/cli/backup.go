@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"filippo.io/age"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"memmoat/internal/api"
+	"memmoat/internal/backup"
+	"memmoat/internal/keyring"
+	"memmoat/internal/safefile"
+	"memmoat/internal/store"
+)
+
+const passphraseVariable = "MEMMOAT_PASSPHRASE"
+
+// passphrase comes from the environment, or is typed once for each prompt.
+func (a *app) passphrase(prompts ...string) (passphrase string, err error) {
+	if passphrase = os.Getenv(passphraseVariable); passphrase != "" {
+		return passphrase, nil
+	}
+	if !isTerminal(a.stdin) {
+		return "", errors.New("there is no terminal to ask for a passphrase on: set " + passphraseVariable)
+	}
+	for i, prompt := range prompts {
+		fmt.Fprint(a.stderr, prompt)
+		typed, err := term.ReadPassword(int(a.stdin.(*os.File).Fd()))
+		if fmt.Fprintln(a.stderr); err != nil {
+			return "", err
+		}
+		if i > 0 && string(typed) != passphrase {
+			return "", errors.New("the passphrases differ")
+		}
+		passphrase = string(typed)
+	}
+	return passphrase, nil
+}
+
+func (a *app) backupCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the whole store to one encrypted file",
+		Long: `Write the store, with its labels, lineage and audit trail, the config and the vault
+to FILE, under a passphrase that is asked for or taken from ` + passphraseVariable + `.
+Agents can go on working meanwhile.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			local, err := a.localCore(cmd.Context())
+			if err != nil {
+				return err
+			}
+			passphrase, err := a.passphrase("Passphrase for the backup: ", "Again: ")
+			if err != nil {
+				return err
+			}
+			recipient, err := age.NewScryptRecipient(passphrase)
+			if err != nil {
+				return err
+			}
+			stop := a.showElapsed("Backing up")
+			err = safefile.StreamPrivate(args[0], func(w io.Writer) error {
+				return backup.Write(cmd.Context(), w, local.Config.Home, local.Store, recipient)
+			})
+			if stop(); err != nil {
+				return err
+			}
+			return a.show(map[string]string{"backup": args[0]}, func(p *printer) { p.line(good, "Backed up to %s.", args[0]) })
+		},
+	}
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	var replace bool
+	cmd := &cobra.Command{
+		Use: "restore FILE", Short: "Put a backup into the state folder", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := a.config()
+			if err != nil {
+				return err
+			}
+			aside, err := a.restore(cmd, args[0], cfg.Home, replace)
+			if errors.Is(err, backup.ErrExists) {
+				return fmt.Errorf("%s already holds a store: add --replace to move that aside", cfg.Home)
+			}
+			if err != nil {
+				return err
+			}
+			return a.show(map[string]string{"restored": cfg.Home, "moved_aside": aside}, func(p *printer) {
+				if p.line(good, "Restored into %s.", cfg.Home); aside != "" {
+					p.line(plain, "What was there is now in %s.", aside)
+				}
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&replace, "replace", false, "move aside the store that is there")
+	return cmd
+}
+
+func (a *app) restore(cmd *cobra.Command, path, home string, replace bool) (aside string, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	passphrase, err := a.passphrase("Passphrase of the backup: ")
+	if err != nil {
+		return "", err
+	}
+	identity, err := age.NewScryptIdentity(passphrase)
+	if err != nil {
+		return "", err
+	}
+	defer a.showElapsed("Restoring")()
+	return backup.Restore(cmd.Context(), file, home, identity, replace)
+}
+
+func (a *app) keyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "key", Short: "Rotate the store's key, or keep it in the system's keychain", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return a.showKeyPlace() },
+	}
+	rotation := func(use, short string, inKeychain func(home string) bool) *cobra.Command {
+		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.rotateKey(cmd, inKeychain)
+		}}
+	}
+	cmd.AddCommand(
+		rotation("rotate", "Encrypt the store anew, under a new key", keyring.InKeychain),
+		rotation("keychain", "Rotate to a key in the system's keychain", func(string) bool { return true }),
+		rotation("file", "Rotate to a key in an owner-only file", func(string) bool { return false }),
+	)
+	return cmd
+}
+
+func (a *app) rotateKey(cmd *cobra.Command, inKeychain func(home string) bool) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	if cfg.Database != "" {
+		return errors.New("this store is on a database server, and its key cannot be rotated in place")
+	}
+	stop := a.showElapsed("Encrypting the store anew")
+	err = store.RotateKey(cmd.Context(), cfg.Home, inKeychain(cfg.Home))
+	if stop(); err != nil {
+		return err
+	}
+	local, err := a.localCore(cmd.Context())
+	if err == nil {
+		err = local.Firewall.RecordNow(api.Caller{Tenant: cfg.Tenant}, api.Record{Kind: api.RecordDecision, Subject: "key", Outcome: "rotated"})
+	}
+	if err != nil {
+		return err
+	}
+	return a.showKeyPlace()
+}
+
+func (a *app) showKeyPlace() error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	place := keyring.Path(cfg.Home)
+	if keyring.InKeychain(cfg.Home) {
+		place = "the system's keychain"
+	}
+	return a.show(map[string]string{"key": place}, func(p *printer) { p.line(plain, "The store's key is in %s.", place) })
+}
