@@ -90,6 +90,7 @@ func (e *endpoint) callOwn(req *request, t tools.Tool, arguments jsontext.Value)
 			return
 		}
 	}
+	e.joining.Wait()
 	text, err := t.Run(req.ctx, e.core, arguments)
 	if err != nil {
 		text = err.Error()
@@ -215,9 +216,13 @@ func (c *connection) task(m *wire.Message) *call {
 	return origin
 }
 
+func opensResource(method string) bool {
+	return method == "resources/read" || method == "resources/subscribe"
+}
+
 // readResource is a call too: a URI that the agent composes can carry data out.
 func (e *endpoint) readResource(req *request, servers []*upstream) {
-	ask := api.CallRequest{ToolRef: api.ToolRef{Tool: req.Method}, Arguments: wire.Fields{"uri": req.Body.Text("uri")}.JSON()}
+	ask := api.CallRequest{ToolRef: api.ToolRef{Tool: "resources/read"}, Arguments: wire.Fields{"uri": req.Body.Text("uri")}.JSON()}
 	if len(servers) > 0 {
 		ask.Server = servers[0].Name
 	}

@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"maps"
 	"strconv"
 	"strings"
@@ -41,9 +40,6 @@ type pending struct {
 	stop func() bool
 }
 
-// maxPending bounds what a server that never answers can cost.
-const maxPending = 10_000
-
 // inline is the size up to which a response is judged on the goroutine that
 // read it. A larger one would keep the replies behind it waiting.
 const inline = 128 << 10
@@ -76,9 +72,6 @@ func portable(id jsontext.Value) bool {
 func (c *connection) send(ctx context.Context, req *request, m *wire.Message, schema jsontext.Value, done func(*wire.Message, error)) {
 	c.mu.Lock()
 	err := c.ended
-	if err == nil && len(c.pending) >= maxPending {
-		err = c.blame(fmt.Errorf("%d requests are waiting for it already", maxPending))
-	}
 	if err != nil || ctx.Err() != nil {
 		c.mu.Unlock()
 		if err != nil {

@@ -45,6 +45,9 @@ type Options struct {
 	Log     io.Writer
 }
 
+// maxUnanswered bounds what a server that never answers can cost.
+const maxUnanswered = 10_000
+
 // An endpoint is what one client talks to.
 type endpoint struct {
 	Options
@@ -61,6 +64,8 @@ type endpoint struct {
 	initialize  sync.Once
 	listeners   sync.Map // *request to *listener
 	held        heldCalls
+	joining     sync.WaitGroup // until the core knows which servers these are
+	unanswered  atomic.Int32
 
 	mu        sync.Mutex
 	requests  map[string]*request
@@ -93,14 +98,16 @@ func (e *endpoint) start() error {
 	for _, u := range e.upstreams {
 		names = append(names, u.Name)
 		if !e.Transparent {
-			go func() { _, _ = u.dial(e.ctx) }() // the first request reports a failure
+			go func() { _, _ = u.dial(e.ctx, 0) }() // the first request reports a failure
 		} else if _, err := u.connect(e.ctx, nil); err != nil {
 			return err
 		}
 	}
-	if _, err := api.Begin.Do(e.ctx, e.core, api.BeginRequest{Servers: names}); err != nil {
-		e.logf("%v", err) // calls are held until the core answers
-	}
+	e.joining.Go(func() {
+		if _, err := api.Begin.Do(context.WithoutCancel(e.ctx), e.core, api.BeginRequest{Servers: names}); err != nil {
+			e.logf("%v", err) // calls are held until the core answers
+		}
+	})
 	return nil
 }
 
@@ -111,6 +118,7 @@ func (e *endpoint) close() {
 		stopping.Go(u.hangUp)
 	}
 	stopping.Wait()
+	e.joining.Wait()
 }
 
 func (e *endpoint) logf(format string, args ...any) {
@@ -163,6 +171,7 @@ func (e *endpoint) begin(m *wire.Message, s *stream) *request {
 	req, key := &request{Message: m, stream: s, version: m.Version()}, wire.Key(m.ID)
 	req.ctx, req.cancel = context.WithCancelCause(s.ctx)
 	s.open.Add(1)
+	e.unanswered.Add(1)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.requests[key] = req
@@ -175,6 +184,7 @@ func (e *endpoint) begin(m *wire.Message, s *stream) *request {
 		e.mu.Unlock()
 		stop()
 		req.cancel(nil)
+		e.unanswered.Add(-1)
 		s.open.Done()
 	}
 	return req
@@ -183,7 +193,7 @@ func (e *endpoint) begin(m *wire.Message, s *stream) *request {
 // judged names the methods that must not get past memmoat under another
 // spelling, or as a notification.
 func judged(method string) (canonical string, ok bool) {
-	for _, name := range []string{"tools/call", "tools/list", "resources/read"} {
+	for _, name := range []string{"tools/call", "tools/list", "resources/read", "resources/subscribe"} {
 		if strings.EqualFold(strings.TrimSpace(method), name) {
 			return name, true
 		}
@@ -197,12 +207,16 @@ func (e *endpoint) request(req *request) {
 		return
 	}
 	switch {
+	case e.unanswered.Load() > maxUnanswered:
+		req.refuse(wire.CodeInternal, fmt.Sprintf("%d requests are open already", maxUnanswered))
 	case !e.Transparent && !e.admit(req):
+	case !e.Transparent && req.Method == "initialize":
+		e.takeInitialize(req)
 	case req.Method == "tools/call":
 		e.callTool(req)
 	case !e.Transparent:
 		go e.merge(req)
-	case req.Method == "resources/read":
+	case opensResource(req.Method):
 		go e.readResource(req, e.upstreams)
 	default:
 		e.relay(req)

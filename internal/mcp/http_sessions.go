@@ -48,7 +48,7 @@ func newSession(conn api.Conn, options Options) *session {
 		default:
 		}
 	})
-	go func() { _ = s.endpoint.start() }() // requests report what failed
+	_ = s.endpoint.start() // requests report what failed
 	return s
 }
 

@@ -49,8 +49,6 @@ func (e *endpoint) merge(req *request) {
 		return
 	}
 	switch req.Method {
-	case "initialize":
-		e.answerInitialize(req)
 	case "server/discover":
 		e.answerDiscover(req)
 	case "ping":
@@ -76,7 +74,7 @@ func (e *endpoint) eachServer(req *request, do func(context.Context, *connection
 	var running sync.WaitGroup
 	for _, u := range e.upstreams {
 		running.Go(func() {
-			c, _, err := u.tryDial(ctx)
+			c, err := u.dial(ctx, listPatience)
 			if err == nil {
 				starting, cancel := context.WithDeadline(ctx, c.started.Add(startupWait))
 				defer cancel()
@@ -92,9 +90,14 @@ func (e *endpoint) eachServer(req *request, do func(context.Context, *connection
 	running.Wait()
 }
 
-func (c *connection) offers(capability string) bool { return c.capabilities.Get(capability) != nil }
+// offers gives a server that declares nothing the benefit of the doubt on tools.
+func (c *connection) offers(capability string) bool {
+	return c.capabilities.Get(capability) != nil || len(c.capabilities) == 0 && capability == "tools"
+}
 
-func (e *endpoint) answerInitialize(req *request) {
+// takeInitialize notes the handshake before the client's next message is read,
+// which need not wait for the answer.
+func (e *endpoint) takeInitialize(req *request) {
 	version := req.Body.Text("protocolVersion")
 	if version == wire.Stateless || !slices.Contains(wire.Revisions(), version) {
 		version = wire.LastStateful
@@ -108,6 +111,10 @@ func (e *endpoint) answerInitialize(req *request) {
 		}
 		restarting.Wait()
 	}
+	go e.answerInitialize(req, version)
+}
+
+func (e *endpoint) answerInitialize(req *request, version string) {
 	result := e.introduce(req)
 	result["protocolVersion"], result["serverInfo"] = version, e.identity()
 	req.succeed(result.Object())
@@ -122,7 +129,7 @@ func (e *endpoint) answerDiscover(req *request) {
 	defer decided()
 	for _, u := range e.upstreams {
 		probing.Go(func() {
-			if c, _, err := u.tryDial(ctx); err == nil && !c.probe(ctx, req) {
+			if c, err := u.dial(ctx, listPatience); err == nil && !c.probe(ctx, req) {
 				older.Store(true)
 				decided()
 			}
@@ -196,7 +203,7 @@ func (e *endpoint) route(req *request) {
 		}
 	case ref.Get("uri") != nil:
 		servers = e.resourceOwners(req, ref.Text("uri"))
-	case req.Method == "resources/read":
+	case opensResource(req.Method):
 		e.readResource(req, e.resourceOwners(req, uri))
 		return
 	case uri != "":

@@ -219,3 +219,44 @@ func TestAnOlderClientOfAStatelessServer(t *testing.T) {
 	p.answer(retry, text("done"))
 	contains(t, c.hear(), "done")
 }
+
+func TestRequestsThatDoNotWaitForTheHandshake(t *testing.T) {
+	p := newPuppet(t, readPage)
+	c := connect(t, newCore(t).agent, serveOf(p))
+	c.say(`{"id":1,"method":"initialize","params":{"protocolVersion":"2024-11-05"}}` + "\n" + `{"id":2,"method":"tools/list"}`)
+	contains(t, next(t, c.lines)+next(t, c.lines), "2024-11-05", "read_page")
+}
+
+func TestServeRoutesPromptsAndResources(t *testing.T) {
+	a, b := newPuppet(t), newPuppet(t)
+	c := connect(t, newCore(t).agent, serveOf(a, b)).initialize("{}")
+	list := func(method, fromA, fromB string) *wire.Message {
+		c.start(method, "")
+		a.answer(a.hear(), fromA)
+		b.answer(b.hear(), fromB)
+		return c.hear()
+	}
+	contains(t, list("prompts/list", `{"prompts":[{"name":"plan"}]}`, `{"prompts":[{"name":"plan"}]}`), "app__plan", "other__plan")
+	for method, params := range map[string]string{"prompts/get": `"name":"other__plan"`, "completion/complete": `"ref":{"type":"ref/prompt","name":"other__plan"}`} {
+		c.start(method, params)
+		heard := b.hear()
+		contains(t, heard, `"name":"plan"`)
+		b.answer(heard, `{"from":"b"}`)
+		contains(t, c.hear(), `"from":"b"`)
+	}
+	contains(t, list("resources/list", `{"resources":[{"uri":"notes://1"}]}`, `{"resources":[{"uri":"mail://1"}]}`), "notes://1", "mail://1")
+	contains(t, c.through(b, "resources/read", `"uri":"mail://1"`, `{"contents":[{"text":"one"}]}`), "one")
+
+	c.start("resources/read", `"uri":"mail://2"`)
+	for _, templates := range []string{`{}`, `{"resourceTemplates":[{"uriTemplate":"mail://{id}"}]}`} {
+		a.answer(a.hear(), "{}")
+		b.answer(b.hear(), templates)
+	}
+	b.answer(b.hear(), `{"contents":[{"text":"two"}]}`)
+	contains(t, c.hear(), "two")
+
+	c.start("vendor/thing", "")
+	a.say(`{"id":%s,"error":{"code":-32601,"message":"no"}}`, a.hear().ID)
+	b.answer(b.hear(), `{"from":"b"}`)
+	contains(t, c.hear(), `"from":"b"`)
+}

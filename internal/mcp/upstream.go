@@ -25,7 +25,8 @@ type upstream struct {
 const (
 	firstPause    = 100 * time.Millisecond
 	longestPause  = 30 * time.Second
-	patience      = 5 * time.Second // the longest pause that a request sits out
+	callPatience  = 5 * time.Second // the longest pause that a request to it sits out
+	listPatience  = time.Second / 2 // and one to all servers
 	eagerRestarts = 5               // after that many, only a request restarts it
 	steadyAfter   = 10 * time.Second
 )
@@ -41,8 +42,9 @@ func (u *upstream) current() *connection {
 	return u.conn
 }
 
-// dial returns the connection, and starts the server if it is down.
-func (u *upstream) dial(ctx context.Context) (*connection, error) {
+// dial returns the connection, and starts the server if it is down and due
+// to be started within patience.
+func (u *upstream) dial(ctx context.Context, patience time.Duration) (*connection, error) {
 	for {
 		c, pause, err := u.tryDial(ctx)
 		if pause <= 0 || pause > patience {
@@ -90,7 +92,7 @@ func (u *upstream) check(ctx context.Context) error {
 
 // connect returns a connection on which the handshake, if any, is done.
 func (u *upstream) connect(ctx context.Context, req *request) (*connection, error) {
-	c, err := u.dial(ctx)
+	c, err := u.dial(ctx, callPatience)
 	if err != nil {
 		return nil, err
 	}
