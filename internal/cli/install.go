@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -120,120 +118,4 @@ func binaryPath() (string, error) {
 		}
 	}
 	return binary, nil
-}
-
-// installResult is what install and uninstall write under --json.
-type installResult struct {
-	Applied bool             `json:"applied"`
-	Changes []install.Change `json:"changes"`
-	Next    []string         `json:"next"`
-}
-
-func (a *app) runInstall(cmd *cobra.Command, o *installOptions, args []string) error {
-	in, err := a.installer(o)
-	if err != nil {
-		return err
-	}
-	if strings.Contains(filepath.ToSlash(in.Binary), "/go-build") && !o.dryRun {
-		return errors.New("clients cannot keep the temporary binary of `go run`: use `go install ./cmd/memmoat`, then `memmoat install`")
-	}
-	clients, err := o.choose(args, in.Found())
-	if err != nil {
-		return err
-	}
-	if len(clients) == 0 {
-		return a.show(installResult{}, func(p *printer) { p.line(plain, noClients) })
-	}
-	// Clients must not be pointed at a memmoat that cannot start.
-	if !o.dryRun {
-		if _, _, err := a.dial(cmd.Context()); err != nil {
-			return err
-		}
-	}
-	result, err := a.applyPlan(in, in.PlanInstall(clients), o)
-	if err == nil && result.Applied {
-		result.Next, err = a.afterInstall(cmd, in, result.Changes, o)
-	}
-	return errors.Join(err, a.finishInstall(result))
-}
-
-func (a *app) runUninstall(o *installOptions, args []string) error {
-	in, err := a.installer(o)
-	if err != nil {
-		return err
-	}
-	clients, err := o.choose(args, agents.All())
-	if err != nil {
-		return err
-	}
-	plan, err := in.PlanUninstall(clients)
-	if err != nil {
-		return err
-	}
-	result, err := a.applyPlan(in, plan, o)
-	if err != nil {
-		return err
-	}
-	if edited := editedClients(result.Changes); result.Applied && edited != "" {
-		result.Next = []string{"Restart " + edited + ".", "Your memories, audit trail and key stay in " + in.Home + "."}
-	}
-	return a.finishInstall(result)
-}
-
-// applyPlan shows a plan, asks, and carries it out.
-func (a *app) applyPlan(in install.Installer, plan []install.Change, o *installOptions) (installResult, error) {
-	result := installResult{Changes: plan}
-	if !a.json {
-		if err := a.show(nil, func(p *printer) { printPlan(p, plan) }); err != nil {
-			return result, err
-		}
-	}
-	if o.dryRun {
-		return result, nil
-	}
-	if slices.ContainsFunc(plan, install.Change.Edits) && !o.yes {
-		if yes, err := a.askYesNo("Make these changes?"); err != nil || !yes {
-			return result, err
-		}
-	}
-	done, err := in.Apply(plan)
-	if err != nil {
-		return result, err
-	}
-	return installResult{Applied: true, Changes: done}, nil
-}
-
-func (a *app) finishInstall(result installResult) error {
-	err := a.show(result, func(p *printer) {
-		if len(result.Next) > 0 {
-			p.line(bold, "Next:")
-		}
-		for _, next := range result.Next {
-			p.indented(1, plain, "%s", next)
-		}
-		if !result.Applied {
-			p.line(plain, "Nothing was changed.")
-		}
-	})
-	for _, c := range result.Changes {
-		if c.Error != "" {
-			err = errors.Join(err, fmt.Errorf("left alone: %s; mend it and run this again", c.Error))
-		}
-	}
-	return err
-}
-
-// askYesNo reads one line, and no more, so that a later question gets the next.
-func (a *app) askYesNo(question string) (bool, error) {
-	fmt.Fprintf(a.stderr, "%s [y/N] ", question)
-	var answer []byte
-	for b := make([]byte, 1); b[0] != '\n'; answer = append(answer, b[0]) {
-		if n, _ := a.stdin.Read(b); n == 0 && len(answer) > 0 {
-			break
-		} else if n == 0 {
-			fmt.Fprintln(a.stderr)
-			return false, errors.New("there is nobody to ask, so nothing was changed: pass --yes")
-		}
-	}
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(string(answer)))), nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/demo"
+	"memmoat/internal/files"
 	"memmoat/internal/flow"
 	"memmoat/internal/install"
 )
@@ -21,6 +23,8 @@ type health struct {
 	// Findings are about memmoat itself and what waits for the person.
 	Findings []install.Finding `json:"findings"`
 	Canary   string            `json:"canary,omitzero"` // "held" or "failed"
+
+	storeOpens bool
 }
 
 func (h *health) problem(fix, format string, args ...any) {
@@ -54,6 +58,11 @@ func (a *app) runDoctor(ctx context.Context, o *installOptions, args []string) e
 	if err != nil {
 		return err
 	}
+	if h.storeOpens {
+		if err := a.checkDrift(ctx, h); err != nil {
+			return err
+		}
+	}
 	h.Canary = "held"
 	if err := demo.Canary(ctx, in.Binary, a.cfg); err != nil {
 		h.Canary = "failed"
@@ -85,7 +94,8 @@ func (a *app) checkHealth(ctx context.Context, o *installOptions, args []string)
 	if cfg.Policy == flow.ObserveOnly {
 		h.problem(`set policy = "balanced" in `+cfg.Path(), "the policy is observe, which holds nothing")
 	}
-	if err := a.checkStore(ctx, h); err != nil {
+	err = a.checkStore(ctx, h)
+	if h.storeOpens = err == nil; err != nil {
 		h.problem("mend that first: until then, guarded servers do not start", "%v", err)
 	}
 	return in, h, nil
@@ -116,6 +126,38 @@ func (a *app) checkStore(ctx context.Context, h *health) error {
 		h.problem("memmoat resume", "holding is paused until %s", when(status.PausedUntil))
 	}
 	return err
+}
+
+// checkDrift adds the memory files and client configs that are not as they were reviewed.
+func (a *app) checkDrift(ctx context.Context, h *health) error {
+	conn, err := a.person(ctx)
+	if err != nil {
+		return err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	drift, err := files.Check(ctx, conn, files.Selection{Dir: dir})
+	if err != nil {
+		return err
+	}
+	unreviewed := 0
+	for _, c := range drift.Changes {
+		switch {
+		case c.Flagged:
+			h.problem("memmoat drift", "%s has flagged lines", c.Path)
+		case c.Settings && c.State == api.FileChanged:
+			h.problem("memmoat drift", "servers or hooks in %s have changed since you reviewed them", c.Path)
+		default:
+			unreviewed++
+		}
+	}
+	// Agents and colleagues edit memory files all day, and such lines are only untrusted.
+	if unreviewed > 0 {
+		h.Findings = append(h.Findings, install.Finding{What: "not reviewed yet: " + counted(unreviewed, "file"), Fix: "memmoat drift"})
+	}
+	return nil
 }
 
 func counted(n int, noun string) string {

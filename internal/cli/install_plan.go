@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"memmoat/internal/agents"
+	"memmoat/internal/fence"
 	"memmoat/internal/install"
 )
 
@@ -52,8 +51,10 @@ func printStep(p *printer, step install.Step) {
 		p.indented(1, warn, "%s stays as it is: %s", subject, step.Reason)
 	case install.Repoint:
 		p.indented(1, good, "point %s at this memmoat", subject)
-	case install.Guard, install.Unguard:
-		p.indented(1, good, "%s %s", step.Action, subject)
+	case install.Guard:
+		p.indented(1, good, "guard %s: %s", subject, fence.Clip(step.Server, 200))
+	case install.Unguard:
+		p.indented(1, good, "unguard %s", subject)
 	default:
 		p.indented(1, good, "%s: %s", step.Action, subject)
 	}
@@ -69,8 +70,8 @@ func editedClients(changes []install.Change) string {
 	return strings.Join(slices.Compact(titles), ", ")
 }
 
-// afterInstall takes the baseline and offers the model. It returns what is left for the person to do.
-func (a *app) afterInstall(cmd *cobra.Command, in install.Installer, done []install.Change, o *installOptions) ([]string, error) {
+// nextSteps returns what is left for the person to do in the clients.
+func nextSteps(done []install.Change) []string {
 	var next []string
 	if edited := editedClients(done); edited != "" {
 		next = append(next, "Restart "+edited+".")
@@ -90,5 +91,5 @@ func (a *app) afterInstall(cmd *cobra.Command, in install.Installer, done []inst
 			}
 		}
 	}
-	return append(next, "Check it all: memmoat doctor"), nil
+	return next
 }

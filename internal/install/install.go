@@ -52,6 +52,7 @@ func (c Change) Edits() bool {
 type Step struct {
 	Action  Action `json:"action"`
 	Subject string `json:"subject"`          // a server's name, or hook events
+	Server  string `json:"server,omitzero"`  // for Guard: its command line or host, without credentials
 	Reason  string `json:"reason,omitzero"`  // for Skip
 	Login   bool   `json:"login,omitzero"`   // the server may need "memmoat login"
 	Project string `json:"project,omitzero"` // if the server is for one project only

@@ -230,7 +230,7 @@ func TestServerAddedBetweenInstalls(t *testing.T) {
 	m := newMachine(t, "cursor", `{"mcpServers": {"a": {"command": "a"}}}`)
 	m.install()
 	m.put(m.config, strings.Replace(m.get(m.config), `{"a"`, `{"b": {"command": "b"}, "a"`, 1))
-	m.same([]Step{{Action: Guard, Subject: "b"}, {Action: Keep, Subject: "a"}}, m.install()[0].Steps)
+	m.same([]Step{{Action: Guard, Subject: "b", Server: "b"}, {Action: Keep, Subject: "a"}}, m.install()[0].Steps)
 	m.uninstall()
 	m.same(`{"mcpServers": {"b": {"command": "b"}, "a": {"command": "a"}}}`, m.get(m.config))
 }
@@ -238,7 +238,7 @@ func TestServerAddedBetweenInstalls(t *testing.T) {
 func TestWhatThePersonSetUpStays(t *testing.T) {
 	const original = `{"mcpServers": {"a": {"command": "memmoat", "args": ["proxy", "--", "a"]}, "memmoat": {"command": "other"}}}`
 	m := newMachine(t, "claude-desktop", original)
-	m.same([]Step{{Action: Repoint, Subject: "a"}, {Action: Guard, Subject: "memmoat"}, {Action: AddTools, Subject: "memmoat-tools"}}, m.install()[0].Steps)
+	m.same([]Step{{Action: Repoint, Subject: "a"}, {Action: Guard, Subject: "memmoat", Server: "other"}, {Action: AddTools, Subject: "memmoat-tools"}}, m.install()[0].Steps)
 	m.uninstall()
 	m.same(original, m.get(m.config))
 }

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -98,10 +99,18 @@ func (e *editor) guardRemote(entry agents.Entry) (login bool) {
 }
 
 // mayHoldSecret reports whether a URL has a user, a query, a variable, or a path element as long as a key.
-func mayHoldSecret(url string) bool {
-	elements := strings.Split(url, "/")
-	return strings.ContainsAny(url, "@?${") ||
+func mayHoldSecret(address string) bool {
+	elements := strings.Split(address, "/")
+	return strings.ContainsAny(address, "@?${") ||
 		slices.ContainsFunc(elements[min(3, len(elements)):], func(element string) bool { return len(element) >= 16 })
+}
+
+// host returns the part of a URL that is safe to show.
+func host(address string) string {
+	if u, err := url.Parse(address); err == nil {
+		return u.Host
+	}
+	return ""
 }
 
 // object returns n's member of that name, making it an object if it is none.

@@ -2,9 +2,11 @@ package install
 
 import (
 	"slices"
+	"strings"
 
 	"memmoat/internal/agents"
 	"memmoat/internal/confdoc"
+	"memmoat/internal/secret"
 )
 
 func (e *editor) guardServers() {
@@ -19,9 +21,10 @@ func (e *editor) guardServers() {
 		case reason != "":
 			e.note(Skip, entry).Reason = reason
 		case entry.URL != "":
-			e.note(Guard, entry).Login = e.guardRemote(entry)
+			step := e.note(Guard, entry)
+			step.Server, step.Login = host(entry.URL), e.guardRemote(entry)
 		default:
-			e.note(Guard, entry)
+			e.note(Guard, entry).Server, _ = secret.Redact(strings.Join(append([]string{entry.Command}, entry.Args...), " "))
 			e.guardLocal(entry)
 		}
 	}
