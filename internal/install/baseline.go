@@ -45,6 +45,9 @@ func (in Installer) ApplyAndBaseline(ctx context.Context, conn api.Conn, dir str
 		result, err = files.Accept(ctx, conn, everything, files.AcceptOptions{})
 		b.Recorded = len(result.Accepted)
 	} else {
+		for i := range plan {
+			plan[i].Error = done[i].Error
+		}
 		var edited []string
 		if edited, b.Unreviewed = reviewed(plan, drift.Changes); len(edited) > 0 {
 			result, err = files.Accept(ctx, conn, files.Selection{Dir: dir, Paths: edited}, files.AcceptOptions{})
