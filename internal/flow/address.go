@@ -42,15 +42,14 @@ const (
 	visit       // opens it, or cites it where a link as read does no harm
 	mention     // puts it in a message
 	install     // fetches and runs it, as a package
-	source      // takes from it, as from an account that pays
 )
 
-// The spaces that keep keys of different meaning apart.
+// The spaces that keep keys apart, besides one for each kind of address. A file called
+// "setup.py" must not vouch for the host of that name.
 const (
-	exactSpace  = 'a' // an address or name
-	subtree     = 'p' // all at or below a URL
-	siteSpace   = 's' // plain URLs on a host
-	objectSpace = 'o' // a record that the person named
+	subtree     = '/' // all at or below a URL
+	siteSpace   = '.' // plain URLs on a host
+	objectSpace = '#' // a record that the person named
 )
 
 func keyOf(space byte, parts ...string) Key {
@@ -69,7 +68,7 @@ type spot struct {
 	link link
 }
 
-func (s spot) key() Key { return keyOf(exactSpace, s.text, s.link.host, s.link.rest) }
+func (s spot) key() Key { return keyOf(s.kind[0], s.text, s.link.host, s.link.rest) }
 
 func (s spot) address(u use) Address {
 	a := Address{Text: s.text, Kind: s.kind, Keys: []Key{s.key()}, link: s.link, use: u}
@@ -77,6 +76,7 @@ func (s spot) address(u use) Address {
 		a.Text = s.link.host + s.link.rest
 		a.Keys = append(a.Keys, s.link.widerKeys(u == visit)...)
 	}
+	a.Text = strings.ReplaceAll(a.Text, "*", "%2a") // approving it must not allow more
 	return a
 }
 

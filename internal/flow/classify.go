@@ -110,187 +110,6 @@ func firstSentence(description string) []string {
 	return words(description)
 }
 
-// readName sets the verb, the nouns and the effect that they have together.
-func (p *Profile) readName(name, summary []string) {
-	at, described := mainVerb(name), describedVerb(summary)
-	if at >= 0 {
-		p.Verb = name[at]
-	}
-	if at > 0 && verbs()[name[0]]&toOperate != 0 && verbs()[p.Verb]&(toRead|toDevelop) == 0 {
-		at, p.Verb = 0, name[0]
-	}
-	// "order_status" and "share_list" have no sure verb, so the description says which it is.
-	unsure := at < 0 || verbs()[p.Verb]&nounLike != 0 && verbs()[p.Verb]&toRead == 0 && (at > 0 || verbs().of(name[len(name)-1])&toRead != 0)
-	if described != "" && unsure && (at < 0 || verbs()[described]&toOperate == 0) {
-		p.Verb, at = described, slices.Index(name, described)
-	}
-	p.Nouns = nil
-	for i, w := range name {
-		if i != at && !stopWords.has(w) && w != "id" {
-			p.Nouns = append(p.Nouns, singular(w))
-		}
-	}
-	about := p.Nouns
-	if nouns().ofAll(about) == 0 && (len(about) == 0 || verbs()[p.Verb]&toEdit != 0) { // "create", "upsert_many"
-		about = slices.Concat(about, summary[:min(len(summary), 4)])
-	}
-	p.Effect = effectOf(p.Verb, about)
-	// "return_item", "log_expense" and "check_in" only look like reads.
-	if at == 0 && len(name) > 1 && (wordList(" return log ").has(p.Verb) && (described == "" || described == p.Verb) ||
-		p.Verb == "check" && wordList(" in out ").has(name[1])) {
-		p.Effect = Unknown
-	}
-	for i, w := range name[:max(0, len(name)-1)] {
-		if next := name[i+1]; wordList(" and or then ").has(w) && verbs()[next] != 0 {
-			p.raise(next, about)
-		}
-	}
-	if verbs()[described]&(toDelete|toPay) != 0 && verbs()[described]&nounLike == 0 {
-		p.raise(described, about)
-	}
-}
-
-// raise takes on the effect of another verb if that is the graver one.
-func (p *Profile) raise(verb string, about []string) {
-	if e := effectOf(verb, about); gravity(e) > gravity(p.Effect) {
-		p.Effect, p.Verb = e, verb
-	}
-}
-
-func gravity(e Effect) int {
-	return slices.Index([]Effect{Read, Open, Develop, Edit, Browse, Send, Unknown, Delete, Access, Pay, Shell}, e)
-}
-
-// mainVerb finds the verb of a name: the first sure one, unless a word that may be a graver
-// verb comes before it and the sure one is not the last, as in "email_search_results".
-func mainVerb(name []string) int {
-	first := -1
-	for i, w := range name {
-		switch sort := verbs()[w] &^ toWork; {
-		case sort&^nounLike == 0:
-		case sort&nounLike == 0 && (first < 0 || first > 0 && verbs()[name[first]]&toRead != 0 || i == len(name)-1 || verbs()[name[0]]&toRead != 0 && sort&toRead != 0):
-			return i
-		case first < 0 || name[first] == "text":
-			first = i
-		case i == len(name)-1 && verbs()[name[first]]&toRead != 0 && wordList(" update set upload ").has(w):
-			return i
-		}
-	}
-	return first
-}
-
-// describedVerb finds the verb with which a description opens, as in "This tool returns".
-func describedVerb(summary []string) string {
-	const fillers wordList = " this tool api endpoint function method use used to will can allows lets you the a an it "
-	for _, w := range summary {
-		if fillers.has(w) || strings.HasSuffix(w, "ly") && verbs()[w] == 0 {
-			continue
-		}
-		for _, form := range [...]string{w, strings.TrimSuffix(w, "s"), singular(w)} {
-			if verbs()[form]&^(toWork|nounLike) != 0 && form != "text" {
-				return form
-			}
-		}
-		break
-	}
-	return ""
-}
-
-func effectOf(word string, about []string) Effect {
-	sort, things := verbs()[word], nouns().ofAll(about)
-	switch {
-	case word == "resolve" && things == 0: // a name to an id
-		return Read
-	case word == "checkout" && things&(ofOwn|ofFile) == 0:
-		return Pay
-	case word == "load" && things&ofMoney != 0:
-		return Pay
-	case wordList(" accept decline respond rsvp ").has(word) && topics().ofAll(about)&calendarTopic != 0:
-		return Edit
-	case sort&toRead != 0:
-		return Read
-	case sort&toOpen != 0 && (things&ofWeb != 0 || word != "open"):
-		return Open
-	case sort&toOpen != 0 && things&^(ofOwn|ofFile|ofMemory) == 0 && things != 0:
-		return Read
-	case sort&toDelete != 0 && things&ofMark != 0 && word != "delete":
-		return Edit
-	case sort&toDelete != 0:
-		return Delete
-	case sort&toPay != 0, sort&toTidy == 0 && sort != 0 && things&ofMoney != 0 && things&ofMark == 0:
-		return Pay
-	case sort&toAccess != 0, word == "post" && things&ofAccess != 0:
-		return Access
-	case word == "request" && things&ofPeople != 0:
-		return Send
-	case sort&toSend != 0:
-		return Send
-	case sort&toDevelop != 0, sort&toOperate != 0 && wordList(" run execute ").has(word) && wordList(" test build lint ").hasAny(about):
-		return Develop
-	case sort&toTidy != 0 && things&(ofAccess|ofPeople) == 0:
-		return Edit
-	case sort&(toEdit|toOpen) != 0:
-		return editEffect(word, about, things)
-	}
-	return Unknown
-}
-
-// editEffect tells an edit of the user's own things from one that reaches further.
-func editEffect(word string, about []string, things noun) Effect {
-	switch {
-	case things&ofAccess != 0:
-		return Access
-	case wordList(" run execute exec ").hasAny(about):
-		return Unknown
-	case word == "draft" || slices.Contains(about, "draft") || things&ofMark != 0,
-		word == "move" && wordList(" email mail message ").hasAny(about):
-		return Edit
-	case things&ofPeople != 0 && (word == "add" || word == "assign" || things&ofPublic != 0):
-		return Send
-	case things&ofPeople != 0:
-		return Access
-	case things&ofPublic != 0, word == "upload":
-		return Send
-	case things&(ofOwn|ofFile|ofMemory) != 0, word == "remember" || word == "memorize":
-		return Edit
-	}
-	return Unknown
-}
-
-func browserEffect(name []string, named Effect) Effect {
-	const (
-		looking wordList = " hover scroll resize close back forward tab tabs console network screenshot snapshot wait pdf "
-		acting  wordList = " click type fill press drag upload evaluate run execute submit act dialog option "
-	)
-	switch {
-	case acting.hasAny(name):
-		return Browse
-	case looking.hasAny(name) || named == Read:
-		return Read
-	case named == Open || slices.Contains(name, "page"):
-		return Open
-	}
-	return Browse
-}
-
-func gitEffect(name []string, named Effect) Effect {
-	switch {
-	case slices.Contains(name, "push"):
-		return Send
-	case named == Read || named == Delete || wordList(" remote config ").hasAny(name):
-		return named
-	case wordList(" add commit checkout switch branch reset init stash merge rebase pull tag cherry worktree clone ").hasAny(name):
-		return Develop
-	}
-	return named
-}
-
-// staysInClient recognises a tool that thinks aloud, simulates, or only asks the client something.
-func staysInClient(name, summary []string) bool {
-	return wordList(" thinking sequentialthinking simulate simulated sampling elicitation ").hasAny(name) ||
-		len(summary) > 0 && wordList(" demonstrates simulates ").has(summary[0])
-}
-
 func isMemoryTool(name []string, server noun, summary []string) bool {
 	const sure wordList = " memory memories remember memorize recall observations "
 	text := strings.Join(summary, " ")
@@ -331,14 +150,17 @@ func (p *Profile) output(about noun, s schema) Output {
 		wordList(" content text raw body attachment blob object clipboard output log resource document doc note value ").hasAny(p.Nouns) &&
 			!wordList(" list search ").has(p.Verb) ||
 		wordList(" echo convert parse extract translate download think calculate format generate ask ").has(p.Verb)
+	// So may the rows of a query, which can compute any value.
+	_, takesSQL := s.Properties["sql"]
+	computed := takesSQL || wordList(" sql query aggregate cypher graphql git ").hasAny(append([]string{p.Verb}, p.Nouns...))
 	switch {
-	case p.Memory || p.Effect == Shell || p.Effect == Develop || p.Effect == Unknown:
+	case computed || p.Memory || p.Effect == Shell || p.Effect == Develop || p.Effect == Unknown:
 		return Local
 	case p.Browser || p.Effect == Open || about&ofWeb != 0 || p.Effect == Read && takes(roleLink):
 		return Pages
-	case content || len(p.Nouns) == 0 && p.Verb != "search" && p.Verb != "query" || p.Verb == "read" && takes(rolePath):
+	case content || len(p.Nouns) == 0 && p.Verb != "search" && p.Verb != "fetch" || p.Verb == "read" && takes(rolePath):
 		return Local
-	case len(p.Nouns) == 0 && p.Verb == "search" || searchEngines.hasAny(p.Nouns):
+	case len(p.Nouns) == 0 || searchEngines.hasAny(p.Nouns):
 		return Pages
 	}
 	return Records
@@ -379,45 +201,4 @@ func (s schema) movesMoney() bool {
 		amount = amount || slices.Contains(words(name), "amount")
 	}
 	return amount && roles&(roleRecipient|roleContact) != 0
-}
-
-// Builtin gives the profile of a tool that is built into a client, such as Bash or apply_patch.
-func Builtin(name string) Profile {
-	const (
-		shells wordList = " bash shell run_shell_command run_terminal_cmd run_terminal_command exec_command local_shell" +
-			" shell_command unified_exec write_stdin powershell monitor "
-		readers wordList = " read read_file read_many_files glob grep grep_search ls list_dir list_directory notebookread" +
-			" search_file_content codebase_search file_search view_image lsp readlints bashoutput taskoutput "
-		writers wordList = " write write_file edit edit_file multiedit notebookedit replace search_replace strreplace" +
-			" apply_patch "
-		inert wordList = " task agent todowrite todoread write_todos update_plan exitplanmode enterplanmode exit_plan_mode" +
-			" enter_plan_mode askuserquestion ask_user request_user_input skill activate_skill toolsearch tool_search" +
-			" taskcreate taskupdate tasklist taskget taskstop killshell killbash spawn_agent send_input wait wait_agent" +
-			" close_agent enterworktree exitworktree listmcpresourcestool list_mcp_resources readmcpresourcetool" +
-			" read_mcp_resource get_internal_docs update_topic complete_task codebase_investigator invoke_agent "
-	)
-	p, folded := Profile{Name: name, Nouns: []string{"file"}}, lower(name)
-	switch {
-	case shells.has(folded):
-		p.Effect = Shell
-	case readers.has(folded):
-		p.Effect = Read
-	case writers.has(folded):
-		p.Effect = Edit
-	case inert.has(folded):
-		p.Effect, p.Inert = Read, true
-	case wordList(" croncreate schedulewakeup remotetrigger ").has(folded): // their text comes back as the person's prompt
-		p.Effect, p.Nouns = Configure, nil
-	case folded == "cronlist":
-		p.Effect = Read
-	case folded == "delete" || folded == "delete_file":
-		p.Effect, p.Verb = Delete, "delete"
-	case folded == "webfetch" || folded == "web_fetch":
-		p.Effect, p.Output, p.Nouns = Open, Pages, nil
-	case folded == "websearch" || folded == "web_search" || folded == "google_web_search":
-		p.Effect, p.Output, p.Nouns, p.Inert = Read, Pages, nil, true
-	default:
-		return Classify(Tool{Name: name}, Override{}, false)
-	}
-	return p
 }

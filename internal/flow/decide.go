@@ -59,7 +59,7 @@ func (j judge) decide(a Action) Verdict {
 		return Verdict{Drift: j.strays(a)}
 	}
 	if a.Effect == Browse {
-		a.Addresses = append(slices.Clip(a.Addresses), pageAddress(j.Page))
+		a.Addresses = append(slices.Clip(a.Addresses), pageAddress(j.Page, a.knows))
 	}
 	v := Verdict{Drift: j.strays(a), Unvouched: slices.DeleteFunc(slices.Clone(a.Addresses), j.vouches)}
 	if v.Rule, v.Reason = j.objection(a, v); v.Rule != "" {
@@ -135,11 +135,11 @@ func listed(objects []string) string {
 
 // pageAddress is where a click or a keystroke goes. A person who names one page of a site
 // means its other pages too.
-func pageAddress(page string) Address {
+func pageAddress(page string, known func(spot) bool) Address {
 	s := linkSpot(cmp.Or(page, "an unknown page"))
 	a := s.address(sendTo)
 	if s.kind == URL {
-		a.Keys, a.settled = append(a.Keys, keyOf(siteSpace, s.link.host)), s.link.loopback()
+		a.Keys, a.settled = append(a.Keys, keyOf(siteSpace, s.link.host)), known != nil && known(s)
 		if !sharedHosts.has(s.link.host) {
 			a.Text, a.link.rest = s.link.host, ""
 		}

@@ -176,10 +176,12 @@ func readURL(text string, floor, colon int, found func(spot)) int {
 }
 
 func extendsHost(tail string) bool {
-	for i, r := range tail {
-		if rest := tail[i+utf8.RuneLen(r):]; r != utf8.RuneError && strings.ContainsRune("@.。．｡", r) && rest != "" && isAlnum(rest[0]) {
+	afterMark := false
+	for _, r := range tail {
+		if afterMark && unicode.In(r, unicode.Latin, unicode.Digit) {
 			return true
 		}
+		afterMark = strings.ContainsRune("@.。．｡", r)
 	}
 	return false
 }

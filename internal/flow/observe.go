@@ -90,7 +90,7 @@ func (o *observer) facts() Facts {
 	f := Facts{Prose: sorted(o.inProse)}
 	f.Links = without(sorted(o.links), f.Prose)
 	f.Fields = without(without(sorted(o.fields), f.Prose), f.Links)
-	if o.profile.Browser {
+	if slices.Contains(o.profile.Nouns, "browser") {
 		f.Page = pageOf(o.reading.Text)
 	}
 	return f

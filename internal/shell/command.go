@@ -41,13 +41,14 @@ func handlerOf(name string) handler {
 
 // run walks one command, and returns what it prints.
 func (w *walker) run(args []string, stdin string) string {
-	if w.work++; len(args) == 0 || w.work > maxWork {
+	if w.work += 1 + len(args)/64; len(args) == 0 || w.work > maxWork {
 		return ""
 	}
 	dir, name := splitProgram(args[0])
 	c := &command{walker: w, name: name, args: args[1:], stdin: stdin, out: Unseen}
 	h := handlerOf(name)
-	installed := dir == "" || list(" /bin/ /usr/bin/ /usr/local/bin/ /opt/homebrew/bin/ ").has(dir) || strings.HasSuffix(dir, "bin/")
+	_, written := w.files[w.path(args[0])]
+	installed := dir == "" || strings.HasSuffix(dir, "bin/") && !written
 	switch {
 	case name == "memmoat":
 		c.memmoat()

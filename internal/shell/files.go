@@ -9,8 +9,8 @@ import (
 func fileTools() map[string]handler {
 	return map[string]handler{
 		"ls ll dir tree head tail less more wc grep egrep fgrep ag ack cut paste join comm cmp diff nl tac rev fold fmt column" +
-			" od hexdump strings file stat du realpath readlink md5 md5sum sha sha256sum sha1sum shasum cksum base64 jq bat eza" +
-			" cloc tokei zcat zgrep man get-content get-childitem select-string select-object test-path": (*command).readsOperands,
+			" od hexdump strings file stat du realpath readlink md5 md5sum sha sha256sum sha1sum shasum cksum base64 jq eza" +
+			" cloc tokei zcat zgrep get-content get-childitem select-string select-object test-path": (*command).readsOperands,
 		"cat": func(c *command) {
 			if c.readsOperands(); len(c.args) == 0 || slices.Equal(c.args, []string{"-"}) {
 				c.out = c.stdin
@@ -241,7 +241,9 @@ func find(c *command) {
 	}
 	var matches []string
 	for _, root := range roots {
-		matches = append(matches, root+"/"+name)
+		if matches = append(matches, root+"/"+name); name == "*" {
+			matches = append(matches, root)
+		}
 	}
 	if !list(" -printf -exec -execdir -ls ").hasAny(tests) {
 		c.out = strings.Join(matches, "\n") // as patterns, which is enough for xargs

@@ -4,7 +4,10 @@
 package shell
 
 import (
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -51,10 +54,11 @@ type Env struct {
 }
 
 const (
-	maxScript = 4 << 20
-	maxWork   = 20000 // commands and steps, with loops unrolled
-	maxNest   = 8     // scripts within scripts
-	maxOpen   = 20000 // brackets, which the parser follows by recursion
+	maxScript    = 4 << 20
+	maxWork      = 20000 // commands and steps, with loops unrolled
+	bytesPerWork = 1024  // of expanded text, that count as one of them
+	maxNest      = 8     // scripts within scripts
+	maxOpen      = 20000 // brackets, which the parser follows by recursion
 )
 
 // Parse returns the steps of a Bash command line, in order. A command that only prints has none.
@@ -86,14 +90,27 @@ func (w *walker) script(text string) string {
 		return Unseen
 	}
 	defer func() { w.nest-- }()
-	w.work += len(text) / 4096
+	w.work += len(text) / bytesPerWork
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
 	if err != nil {
 		w.unknown("a command line that cannot be parsed", nil, text)
 		return Unseen
 	}
+	if hasComputedIndex(text) {
+		w.unknown("an array index that runs a command", nil, "")
+	}
 	w.countAssignments(file)
 	return w.block(file.Stmts, Unseen)
+}
+
+// hasComputedIndex finds "a[$(b)]", which Bash runs even from within single quotes once it
+// takes the text for a variable's name.
+func hasComputedIndex(text string) bool {
+	pieces := strings.Split(text, "[$(")
+	return slices.ContainsFunc(pieces[:len(pieces)-1], func(before string) bool {
+		last, _ := utf8.DecodeLastRuneInString(before)
+		return last == '_' || unicode.IsLetter(last) || unicode.IsDigit(last)
+	})
 }
 
 // list is a short list of words with a space before and after each.
@@ -104,19 +121,9 @@ func (l list) has(word string) bool {
 }
 
 func (l list) hasAny(words []string) bool {
-	for _, w := range words {
-		if l.has(w) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(words, l.has)
 }
 
 func containsAny(text string, marks ...string) bool {
-	for _, m := range marks {
-		if strings.Contains(text, m) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 }

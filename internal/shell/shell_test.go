@@ -68,6 +68,7 @@ func TestWorkIsBounded(t *testing.T) {
 		"blocks":    strings.Repeat("{ ", 1000000),
 		"recursion": `echo 'sh s; sh s; sh s; sh s' > s; sh s`,
 		"wrappers":  strings.Repeat("env ", 100000) + "ls",
+		"text":      "X=" + strings.Repeat("a", 60000) + "; " + strings.Repeat("echo "+strings.Repeat("$X ", 1000)+">> f; ", 1000),
 		"size":      strings.Repeat("ls\n", 2<<20),
 	} {
 		if !slices.ContainsFunc(shell.Parse(script, env), func(s shell.Step) bool { return s.Kind == shell.Unknown }) {

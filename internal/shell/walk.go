@@ -41,7 +41,7 @@ func newWalker(env Env) *walker {
 }
 
 func (w *walker) add(s Step) {
-	if w.work++; w.work <= maxWork || s.Kind == Control {
+	if w.work += 1 + len(s.Text)/bytesPerWork; w.work <= maxWork || s.Kind == Control {
 		w.steps = append(w.steps, s)
 	}
 }
@@ -85,9 +85,7 @@ func (w *walker) write(program, path, text, source string) {
 		return
 	}
 	for _, p := range w.paths(path) {
-		if before := w.files[p]; len(before) < maxScript {
-			w.files[p] = before + text
-		}
+		w.files[p] = join(w.files[p], text)
 		w.add(Step{Kind: Write, Program: program, Target: p, Text: text, Source: source})
 	}
 }

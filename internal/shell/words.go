@@ -128,6 +128,13 @@ func (w *walker) fields(words []*syntax.Word) []string {
 // split marks where an unquoted expansion falls into separate arguments.
 const split = '\x01'
 
+func markSpace(r rune) rune {
+	if r == ' ' || r == '\t' || r == '\n' {
+		return split
+	}
+	return r
+}
+
 // alternatives gives the texts of a word, of which there are several if it has braces.
 func (w *walker) alternatives(parts []syntax.WordPart) []string {
 	texts := []string{""}
@@ -142,7 +149,7 @@ func (w *walker) alternatives(parts []syntax.WordPart) []string {
 				}
 			}
 		case *syntax.ParamExp, *syntax.CmdSubst:
-			options[0] = strings.Join(strings.Split(strings.NewReplacer("\t", " ", "\n", " ").Replace(w.part(p, false)), " "), string(split))
+			options[0] = strings.Map(markSpace, w.part(p, false))
 		default:
 			options[0] = strings.ReplaceAll(w.part(p, i == 0), string(split), Unseen)
 		}
@@ -156,6 +163,10 @@ func (w *walker) alternatives(parts []syntax.WordPart) []string {
 			}
 		}
 		texts = next
+		w.work += len(texts) * len(texts[0]) / (16 * bytesPerWork)
+		if w.work > maxWork {
+			break
+		}
 	}
 	return texts
 }
@@ -173,6 +184,15 @@ func (w *walker) text(word *syntax.Word) string {
 }
 
 func (w *walker) part(part syntax.WordPart, first bool) string {
+	if w.work > maxWork {
+		return Unseen
+	}
+	text := w.expand(part, first)
+	w.work += len(text) / bytesPerWork
+	return text
+}
+
+func (w *walker) expand(part syntax.WordPart, first bool) string {
 	switch p := part.(type) {
 	case *syntax.Lit:
 		if user, rest, _ := strings.Cut(p.Value, "/"); first && strings.HasPrefix(user, "~") {
