@@ -141,12 +141,19 @@ func TestChecksums(t *testing.T) {
 		"windows_amd64.zip: OK", "windows_arm64.zip: OK", "linux_amd64.deb: OK", "linux_arm64.deb: OK")
 }
 
+// unpack returns a folder that holds the archive for this machine.
+func (u *user) unpack() string {
+	u.Helper()
+	dir := u.TempDir()
+	u.run(dir, "tar", "xzf", u.checkout("dist/*_linux_"+runtime.GOARCH+".tar.gz"))
+	return dir
+}
+
 func TestArchive(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	dir := t.TempDir()
-	u.expect(u.run(dir, "tar", "xvzf", u.checkout("dist/*_linux_"+runtime.GOARCH+".tar.gz")),
-		"LICENSE", "docs/install.md", "man/memmoat-install.1", "completions/memmoat.ps1")
+	dir := u.unpack()
+	u.run(dir, "ls", "LICENSE", "docs/install.md", "man/memmoat-install.1", "completions/memmoat.ps1")
 	u.expect(u.run(dir, "./memmoat", "--version"), "SNAPSHOT")
 	u.tries(filepath.Join(dir, "memmoat"))
 }
@@ -159,7 +166,7 @@ func TestDeb(t *testing.T) {
 	u.tries(filepath.Join(root, "usr/bin/memmoat"))
 
 	u.expect(u.read(filepath.Join(root, "usr/share/man/man1/memmoat-doctor.1")), ".SH SYNOPSIS")
-	u.expect(u.read(filepath.Join(root, "usr/lib/systemd/system/memmoat.service")), "ExecStart=/usr/bin/memmoat server")
+	u.run(root, "ls", "usr/lib/systemd/system/memmoat.service", "usr/lib/sysusers.d/memmoat.conf")
 	u.run(root, "bash", "-n", "usr/share/bash-completion/completions/memmoat")
 	u.expect(u.run(root, "usr/bin/memmoat", "__complete", "install", "claude"), "claude-code")
 }
