@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# The real agent CLIs behind the hooks, and the sandbox.
+# shellcheck source=.ci/lib.sh
+source "$(dirname "$0")/../lib.sh"
+
+npm_packages clients @anthropic-ai/claude-code@2.1.328 @openai/codex@0.169.0 @google/gemini-cli@0.61.0
+conda bwrap bubblewrap
+apt_packages curl
+PATH=$tools/clients/node_modules/.bin:$PATH go test -count=1 -tags integration ./e2e/agents "$@"
