@@ -81,7 +81,6 @@ type Resumption struct {
 // A HandoffEdit is a change to handoff.md that did not pass the gate. It repeats
 // none of the text.
 type HandoffEdit struct {
-	Deleted   bool           `json:"deleted,omitzero"`
 	Problem   string         `json:"problem,omitzero"`
 	Added     []int          `json:"added,omitzero"` // line numbers
 	Removed   int            `json:"removed,omitzero"`
@@ -104,7 +103,8 @@ type HandoffsResult struct {
 }
 
 // CheckpointHandoffRequest gives a new handoff its commit. With a Kind of saved or
-// rollback it makes a new entry instead, with the text and label of entry ID.
+// rollback it makes a new entry instead, with the text and label of entry
+// ID, or of the latest.
 type CheckpointHandoffRequest struct {
 	Project string `json:"project"`
 	HandoffRef

@@ -20,7 +20,7 @@ func (a *app) memoryCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.rememberCommand(), a.recallCommand(), a.forgetCommand(), a.memoryCommand(), a.checkpointCommand(),
 		a.quarantineCommand(), a.traceCommand(), a.taintCommand(), a.rollbackCommand(), a.undoCommand(),
-		a.exportCommand(), a.importCommand(), a.backupCommand(), a.restoreCommand(), a.keyCommand(),
+		a.exportCommand(), a.importCommand(), a.backupCommand(), a.keyCommand(),
 	}
 }
 

@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -83,11 +84,31 @@ func (c comparison) newAddresses() (addresses []string) {
 	return addresses
 }
 
-// withoutExcerpts returns findings that an agent may see.
-func withoutExcerpts(findings []scan.Finding) []scan.Finding {
+// WithoutExcerpts returns findings that an agent may see.
+func WithoutExcerpts(findings []scan.Finding) []scan.Finding {
 	findings = slices.Clone(findings)
 	for i := range findings {
 		findings[i].Excerpt = ""
 	}
 	return findings
+}
+
+// Describe says in a few words what changed, and repeats none of the text.
+func Describe(c api.FileChange) string {
+	text := string(c.State) + Counts(c)
+	if i := slices.IndexFunc(c.Findings, func(f scan.Finding) bool { return f.Severity >= scan.High }); i >= 0 {
+		text += fmt.Sprintf(", line %d %s (%s)", c.Findings[i].Line, c.Findings[i].Reason, c.Findings[i].Rule)
+	}
+	if c.Problem != "" {
+		text += ", and " + c.Problem
+	}
+	return text
+}
+
+// Counts returns " (+2 -1)" for a change whose lines are known, and else nothing.
+func Counts(c api.FileChange) string {
+	if c.Added+c.Removed == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (+%d -%d)", c.Added, c.Removed)
 }

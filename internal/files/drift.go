@@ -45,10 +45,14 @@ func takeSurvey(ctx context.Context, conn api.Conn, sel Selection) (survey, erro
 // surveyAgainst asks for the baselines only after its search, so that the two can overlap.
 func surveyAgainst(ctx context.Context, sel Selection, list func() ([]api.Baseline, error)) (survey, error) {
 	f := newFinder(ctx, sel.Dir)
-	present := slices.DeleteFunc(slices.Clone(sel.Paths), func(path string) bool {
-		_, err := os.Stat(absolute(f.dir, path))
-		return errors.Is(err, fs.ErrNotExist)
-	})
+	var present, gone []string
+	for _, path := range sel.Paths {
+		if _, err := os.Stat(absolute(f.dir, path)); errors.Is(err, fs.ErrNotExist) {
+			gone = append(gone, path)
+		} else {
+			present = append(present, path)
+		}
+	}
 	var findErr error
 	if len(present) > 0 || len(sel.Paths) == 0 {
 		findErr = f.add(present)
@@ -59,9 +63,8 @@ func surveyAgainst(ctx context.Context, sel Selection, list func() ([]api.Baseli
 		return s, err
 	}
 	s.baselines = byPath(baselines)
-	for _, path := range sel.Paths {
-		selects := f.selects([]string{path})
-		if !slices.Contains(present, path) && !slices.ContainsFunc(baselines, selects) {
+	for _, path := range gone {
+		if !sel.mayBeGone && !slices.ContainsFunc(baselines, f.selects([]string{path})) {
 			return s, fmt.Errorf("%s does not exist, and has no baseline", path)
 		}
 	}
@@ -75,7 +78,7 @@ func (f *finder) selects(paths []string) func(api.Baseline) bool {
 	for _, path := range paths {
 		path = absolute(f.dir, path)
 		named[project.Resolve(path)] = true
-		named[filepath.Join(project.Resolve(filepath.Dir(path)), filepath.Base(path))] = true
+		named[inRealFolder(path)] = true
 	}
 	return func(b api.Baseline) bool {
 		if len(paths) == 0 {
@@ -107,7 +110,7 @@ func (s *survey) addUnfound(baselines []api.Baseline, selects func(api.Baseline)
 		}
 		s.found = append(s.found, Found{File: file})
 	}
-	slices.SortFunc(s.found, func(a, b Found) int { return cmp.Compare(a.Path, b.Path) })
+	sortByPath(s.found)
 }
 
 func (s survey) differs(file Found) bool {

@@ -25,6 +25,8 @@ type Selection struct {
 	// folders. The top of a git work tree gives its memory files; any other
 	// folder gives its documents too.
 	Paths []string
+
+	mayBeGone bool // a path that does not exist is no mistake
 }
 
 // A Found is a file that an agent can load. It has no content.
@@ -167,7 +169,7 @@ func (f *finder) namedScope(path string) string {
 }
 
 func (f *finder) addNamed(path string) error {
-	path = filepath.Join(project.Resolve(filepath.Dir(path)), filepath.Base(path))
+	path = inRealFolder(path)
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -256,8 +258,12 @@ func (f *finder) finish() []Found {
 	found := slices.DeleteFunc(f.found, func(file Found) bool {
 		return file.SHA256 == "" || file.Settings && file.SHA256 == empty && file.Problem == ""
 	})
-	slices.SortFunc(found, func(a, b Found) int { return cmp.Compare(a.Path, b.Path) })
+	sortByPath(found)
 	return found
+}
+
+func sortByPath(found []Found) {
+	slices.SortFunc(found, func(a, b Found) int { return cmp.Compare(a.Path, b.Path) })
 }
 
 // hash fills in the file's hash or problem, and returns what it imports.

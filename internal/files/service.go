@@ -11,7 +11,6 @@ package files
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -131,7 +130,7 @@ func (s *Service) compare(ctx context.Context, caller api.Caller, req api.Compar
 		if person {
 			c.Diff, c.Addresses = c.diff(), c.newAddresses()
 		} else {
-			c.Findings = withoutExcerpts(c.Findings)
+			c.Findings = WithoutExcerpts(c.Findings)
 		}
 		drift.Changes = append(drift.Changes, c.FileChange)
 	}
@@ -160,7 +159,7 @@ func (s *Service) accept(ctx context.Context, caller api.Caller, req api.AcceptF
 		}
 		c := changes[0]
 		c.Addresses = c.newAddresses()
-		if file.Problem != "" || (c.Flagged || c.Problem != "") && !req.Flagged {
+		if refuses(file, c.FileChange, req.Flagged) {
 			result.Refused = append(result.Refused, c.FileChange)
 			continue
 		}
@@ -180,6 +179,11 @@ func (s *Service) accept(ctx context.Context, caller api.Caller, req api.AcceptF
 		s.firewall.Record(caller, api.Record{Kind: api.RecordDecision, Subject: c.Path, Outcome: "accepted", Detail: Describe(c) + "; SHA-256 " + c.SHA256})
 	}
 	return result, nil
+}
+
+// refuses reports whether a change may not become a baseline. What was not read whole never may.
+func refuses(file api.File, c api.FileChange, flagged bool) bool {
+	return file.Problem != "" || (c.Flagged || c.Problem != "") && !flagged
 }
 
 func (s *Service) restore(ctx context.Context, caller api.Caller, req api.FilePath) (api.File, error) {
@@ -256,19 +260,4 @@ func (s *Service) isMemoryFile(ctx context.Context, caller api.Caller, path stri
 	}
 	is, err := s.tenant(caller).IsMemoryFile(ctx, path)
 	return is || err != nil
-}
-
-// Describe says in a few words what changed, and repeats none of the text.
-func Describe(c api.FileChange) string {
-	text := string(c.State)
-	if c.State != api.FileDeleted {
-		text += fmt.Sprintf(" (+%d -%d)", c.Added, c.Removed)
-	}
-	if i := slices.IndexFunc(c.Findings, func(f scan.Finding) bool { return f.Severity >= scan.High }); i >= 0 {
-		text += fmt.Sprintf(", line %d %s (%s)", c.Findings[i].Line, c.Findings[i].Reason, c.Findings[i].Rule)
-	}
-	if c.Problem != "" {
-		text += ", and " + c.Problem
-	}
-	return text
 }

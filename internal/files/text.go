@@ -37,12 +37,7 @@ func Decode(content []byte) (text, problem string) {
 // A Scanner returns the findings in a memory file's text.
 type Scanner func(text string) []scan.Finding
 
-// Content scans a file's bytes.
-func (s Scanner) Content(content []byte) (findings []scan.Finding, problem string) {
-	text, problem := Decode(content)
-	return s.decoded(content, text), problem
-}
-
+// decoded scans the text that content was decoded to.
 func (s Scanner) decoded(content []byte, text string) []scan.Finding {
 	findings := s(text)
 	// Clients read UTF-8 whatever the mark says, so a false UTF-16 mark would hide an order.
