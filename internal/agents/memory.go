@@ -55,6 +55,9 @@ func (c Client) Memory(project string) Memory {
 func (c Client) setting(key, project string) []string {
 	var values []string
 	for _, file := range c.Settings(project) {
+		if filepath.Base(file.Path) == ".claude.json" {
+			continue // it holds no such setting, and is megabytes for a hook to read
+		}
 		doc, err := ReadConfig(file.Path)
 		if err != nil {
 			continue // the client cannot read it either, and doctor names it

@@ -60,11 +60,12 @@ func TestEdits(t *testing.T) {
 
 func TestErrorsGiveThePlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n  \"a\": 1\n  \"b\": 2\n}":     "line 3, column 3: expected a comma or }",
-		`{"a": "C:\Users"}`:                `write a backslash as \\`,
-		`{"a": “b”}`:                       "line 1, column 7: expected a value",
-		"\xff\xfe{\x00}\x00":               "save it as UTF-8",
-		`{"a":` + strings.Repeat("[", 1e6): "levels of nesting",
+		"{\n  \"a\": 1\n  \"b\": 2\n}":              "line 3, column 3: expected a comma or }",
+		`{"a": "C:\Users"}`:                         `write a backslash as \\`,
+		`{"a": [` + strings.Repeat("0,", maxValues): "values in a file",
+		`{"a": “b”}`:                                "line 1, column 7: expected a value",
+		"\xff\xfe{\x00}\x00":                        "save it as UTF-8",
+		`{"a":` + strings.Repeat("[", 1e6):          "levels of nesting",
 	} {
 		if _, err := Parse("a.json", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)

@@ -12,10 +12,14 @@ import (
 	"strings"
 )
 
-// Limits of a config file.
+// Limits of a config file, which may have come with a cloned project. They lie
+// far above the largest real ones, in which Claude Code keeps its history.
 const (
-	MaxSize  = 128 << 20
-	maxDepth = 200
+	maxSize     = 128 << 20
+	maxDepth    = 200
+	maxValues   = 1_000_000
+	maxTOMLSize = 1 << 20
+	maxTOMLKeys = 30_000 // each is looked for among those before it
 )
 
 // A Doc is a parsed config file.
@@ -80,7 +84,7 @@ type item struct {
 	remark string // after the comma, on the same line
 }
 
-// ReadFile reads a config file of at most MaxSize bytes.
+// ReadFile reads a config file, unless it is too large to be one.
 func ReadFile(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -90,8 +94,8 @@ func ReadFile(path string) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
-	if info.Size() > MaxSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, MaxSize>>20)
+	if info.Size() > maxSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxSize>>20)
 	}
 	return os.ReadFile(path)
 }

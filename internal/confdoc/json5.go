@@ -76,7 +76,8 @@ func (p *parser) jsonScalar() (*Node, error) {
 		return &Node{doc: p.doc, kind: String, text: text, raw: p.src[start:p.pos]}, err
 	}
 	text := p.word("+-.")
-	if !json5Literal().MatchString(text) {
+	common := text == "true" || text == "false" || text == "null" || text != "" && strings.Trim(text, "0123456789") == ""
+	if !common && !json5Literal().MatchString(text) {
 		p.pos = start
 		return nil, p.expected("a value")
 	}

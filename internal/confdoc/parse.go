@@ -13,6 +13,7 @@ type parser struct {
 	src    string
 	pos    int
 	depth  int
+	values int
 	indent string // of the current line
 }
 
@@ -75,7 +76,9 @@ func leadingSpace(line string) string {
 }
 
 func (p *parser) value() (*Node, error) {
-	switch {
+	switch p.values++; {
+	case p.values > maxValues:
+		return nil, p.expected(fmt.Sprintf("at most %d values in a file", maxValues))
 	case p.eat("{"):
 		return p.bracketed(Object, "{", "}")
 	case p.eat("["):

@@ -11,6 +11,9 @@ import (
 
 // tomlDocument lets the TOML library judge the file, then only finds where its parts lie.
 func (p *parser) tomlDocument() error {
+	if len(p.src) > maxTOMLSize || strings.Count(p.src, "=")+strings.Count(p.src, "[") > maxTOMLKeys {
+		return fmt.Errorf("it is larger than %d MiB or %d keys", maxTOMLSize>>20, maxTOMLKeys)
+	}
 	if err := toml.Unmarshal([]byte(p.rest()), new(map[string]any)); err != nil {
 		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := bad.Position()
