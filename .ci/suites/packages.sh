@@ -5,6 +5,7 @@ source "$(dirname "$0")/../lib.sh"
 
 conda goreleaser goreleaser=2.11.2
 npm_packages packages @modelcontextprotocol/server-filesystem@2026.8.31
+pip_packages pre-commit pre-commit==4.3.0
 
 # Targets that cannot run here are compiled without optimisation, in half the time.
 mkdir -p "$tools/cross"
@@ -29,4 +30,5 @@ chmod +x "$tools/cross/go"
 )
 
 MEMMOAT_TEST_SERVER=$tools/packages/node_modules/.bin/mcp-server-filesystem \
+  MEMMOAT_TEST_PRE_COMMIT=$tools/pre-commit/bin/pre-commit \
   go test -tags integration -count 1 ./e2e/packages
