@@ -1,0 +1,146 @@
+package server_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"memmoat/internal/api"
+	"memmoat/internal/core"
+)
+
+var memories = flag.Int("memories", 100_000, "how many memories BenchmarkServer starts with")
+
+// word returns the nth of 50,000 made-up words.
+func word(n uint64) (w string) {
+	for n += 60; n > 0; n /= 60 {
+		w += string("bdfgklmnprtv"[n%12]) + string("aeiou"[n/12%5])
+	}
+	return w + "n"
+}
+
+// sentences returns a source of text whose words are as unevenly common as a language's.
+func sentences(seed uint64) func(length int) string {
+	ranks := rand.NewZipf(rand.New(rand.NewPCG(seed, 0)), 1.05, 50, 50_000) // without the 50 commonest, as without stop words
+	return func(length int) string {
+		words := make([]string, length)
+		for i := range words {
+			words[i] = word(ranks.Uint64())
+		}
+		return strings.Join(words, " ")
+	}
+}
+
+func seed(t testing.TB, c *core.Core, tenant string, n int) {
+	sentence := sentences(0)
+	for ; n > 0; n -= api.MaxPage {
+		batch := api.ImportRequest{Source: fmt.Sprint("batch ", n)}
+		for range min(n, api.MaxPage) {
+			batch.Memories = append(batch.Memories, api.Memory{Text: sentence(20), Shared: true})
+		}
+		must(t, operator(c, tenant), api.Import, batch)
+	}
+}
+
+// A client makes one request.
+type client func(ctx context.Context, conn api.Conn, sentence func(int) string) error
+
+func recalls(ctx context.Context, conn api.Conn, sentence func(int) string) error {
+	res, err := api.Recall.Do(ctx, conn, api.RecallRequest{Query: sentence(4)})
+	if err == nil && len(res.Hits) == 0 {
+		return fmt.Errorf("nothing was recalled: %s", res.Text)
+	}
+	return err
+}
+
+func remembers(ctx context.Context, conn api.Conn, sentence func(int) string) error {
+	_, err := api.Remember.Do(ctx, conn, api.RememberRequest{Text: sentence(20)})
+	return err
+}
+
+func calls(ctx context.Context, conn api.Conn, sentence func(int) string) error {
+	_, err := api.Call.Do(ctx, conn, api.CallRequest{ToolRef: api.ToolRef{Tool: "Grep"}, Arguments: fmt.Appendf(nil, `{"pattern":%q}`, sentence(2))})
+	return err
+}
+
+var seeds atomic.Uint64
+
+// drive has n clients, each with a token and a connection of its own, make
+// requests until more says no. It returns how long each took.
+func (m *team) drive(tenant string, n int, request client) func(more func() bool) []time.Duration {
+	conns := make([]api.Conn, n)
+	for i := range conns {
+		conns[i] = m.as(m.scoped(tenant))
+	}
+	return func(more func() bool) []time.Duration {
+		var clients sync.WaitGroup
+		took := make([][]time.Duration, n)
+		for i, conn := range conns {
+			clients.Go(func() {
+				for sentence := sentences(seeds.Add(1)); more(); {
+					started := time.Now()
+					if err := request(m.Context(), conn, sentence); err != nil {
+						m.Error(err)
+						return
+					}
+					took[i] = append(took[i], time.Since(started))
+				}
+			})
+		}
+		clients.Wait()
+		return slices.Sorted(slices.Values(slices.Concat(took...)))
+	}
+}
+
+func measure(b *testing.B, run func(more func() bool) []time.Duration) {
+	var made atomic.Int64
+	b.ResetTimer()
+	took := run(func() bool { return made.Add(1) <= int64(b.N) })
+	b.StopTimer()
+	if len(took) < b.N {
+		b.Fatal("requests failed")
+	}
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "requests/s")
+	b.ReportMetric(took[b.N/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(took[b.N*99/100].Seconds()*1000, "p99-ms")
+}
+
+// BenchmarkServer runs its clients in the server's process, so they share its cores.
+func BenchmarkServer(b *testing.B) {
+	m := newTeam(b)
+	started := time.Now()
+	seed(b, m.core, "big", *memories)
+	b.Logf("imported %d memories in %s", *memories, time.Since(started).Round(time.Second))
+	seed(b, m.core, "quiet", 20_000)
+	for _, test := range []struct {
+		name    string
+		clients int
+		request client
+	}{{"recall", 1, recalls}, {"recall", 64, recalls}, {"call", 1, calls}, {"call", 64, calls}, {"remember", 1, remembers}, {"remember", 64, remembers}} {
+		run := m.drive("big", test.clients, test.request)
+		b.Run(fmt.Sprintf("%s/clients=%d", test.name, test.clients), func(b *testing.B) { measure(b, run) })
+	}
+
+	// One quiet client's recalls, beside 256 clients of another tenant that never pause.
+	quiet := m.drive("quiet", 1, recalls)
+	for name, request := range map[string]client{"recall": recalls, "remember": remembers} {
+		flood := m.drive("big", 256, request)
+		b.Run("beside-flood/"+name, func(b *testing.B) {
+			var over atomic.Bool
+			flooded := make(chan []time.Duration)
+			go func() { flooded <- flood(func() bool { return !over.Load() }) }()
+			measure(b, quiet)
+			over.Store(true)
+			if took := <-flooded; len(took) > 0 {
+				b.ReportMetric(took[len(took)/2].Seconds()*1000, "flood-p50-ms")
+			}
+		})
+	}
+}
