@@ -37,7 +37,7 @@ in MEMMOAT_DATABASE or the config. The old store is left as it is.`,
 			return a.show(copied, func(p *printer) {
 				p.line(good, "Copied %d rows (tenants: %s). The audit chains verify.", copied.Rows, strings.Join(copied.Tenants, ", "))
 				if url != cfg.Database {
-					p.line(plain, "To use it, set MEMMOAT_DATABASE, or `database` in %s, before memmoat writes anything more.", cfg.Path())
+					p.line(plain, "To use it, set MEMMOAT_DATABASE, or `database` in %s, and restart the agents that memmoat guards.", cfg.Path())
 				}
 				p.line(plain, "Every server needs a copy of %s. %s was not changed.", keyring.Path(cfg.Home), store.SQLitePath(cfg.Home))
 			})

@@ -33,7 +33,7 @@ func Migrate(ctx context.Context, home, url string) (store.Copied, error) {
 			return copied, err
 		}
 		if !report.Intact {
-			return copied, fmt.Errorf("the store was copied, but in the audit trail of tenant %s, %s: see whether `memmoat audit verify` says the same of the old store", tenant, report.Problem)
+			return copied, fmt.Errorf("the store was copied, but in the audit trail of tenant %s, %s", tenant, report.Problem)
 		}
 	}
 	return copied, nil

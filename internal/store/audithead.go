@@ -31,7 +31,11 @@ func parseLink(b []byte) link {
 // auditHeadPath does not use the tenant's name, which may differ from another's only by case.
 func (t Tenant) auditHeadPath() string {
 	name := sha256.Sum256([]byte(t.name))
-	return filepath.Join(t.store.dir, "audit-"+hex.EncodeToString(name[:8])+".head")
+	suffix := ".head"
+	if t.store.backend.shared() {
+		suffix = ".shared-head" // the folder's own store has another chain
+	}
+	return filepath.Join(t.store.dir, "audit-"+hex.EncodeToString(name[:8])+suffix)
 }
 
 func (t Tenant) auditHead() (link, bool) {

@@ -9,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -31,9 +33,37 @@ const (
 // folder's own.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
 	if url == "" {
+		if err := checkNotMoved(dir); err != nil {
+			return nil, err
+		}
 		return OpenSQLite(ctx, dir)
 	}
-	return openPostgres(ctx, dir, url)
+	s, err := openPostgres(ctx, dir, url)
+	if err != nil {
+		return nil, err
+	}
+	if _, absent := os.Stat(SQLitePath(dir)); absent != nil {
+		_ = markMoved(dir) // the folder may be read-only
+	}
+	return s, nil
+}
+
+// A state folder remembers that its store is in PostgreSQL. Otherwise a command
+// that lacks the URL would seem to revoke a token, in a store that nobody uses.
+func movedPath(dir string) string { return filepath.Join(dir, "store.moved") }
+
+func markMoved(dir string) error {
+	if _, err := os.Stat(movedPath(dir)); err == nil {
+		return nil
+	}
+	return safefile.WritePrivate(movedPath(dir), nil)
+}
+
+func checkNotMoved(dir string) error {
+	if _, err := os.Stat(movedPath(dir)); err == nil {
+		return fmt.Errorf("this state folder's store is in PostgreSQL: set MEMMOAT_DATABASE or `database` in the config; or, to use the folder's own, remove %s", movedPath(dir))
+	}
+	return nil
 }
 
 // openPostgres makes the tables on first use. The key and the audit heads stay in dir.

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
 	"memmoat/internal/api"
+	"memmoat/internal/safefile"
 )
 
 // Copied is what [Store.CopyTo] moved.
@@ -36,7 +38,18 @@ func (s *Store) CopyTo(ctx context.Context, target *Store) (copied Copied, err e
 			return err
 		})
 	})
-	return copied, err
+	if err != nil {
+		return copied, err
+	}
+	// The heads go too, or a move would hide that a chain's end had been cut off.
+	for _, name := range copied.Tenants {
+		if head, err := os.ReadFile(s.Tenant(name).auditHeadPath()); err == nil {
+			if err := safefile.WritePrivate(target.Tenant(name).auditHeadPath(), head); err != nil {
+				return copied, err
+			}
+		}
+	}
+	return copied, markMoved(s.dir)
 }
 
 type copier struct {

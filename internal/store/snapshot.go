@@ -69,6 +69,9 @@ func rotatedPath(dir string) string { return SQLitePath(dir) + ".next" }
 
 // RotateKey encrypts the SQLite store in dir anew, under a new key.
 func RotateKey(ctx context.Context, dir string, inKeychain bool) error {
+	if err := checkNotMoved(dir); err != nil {
+		return err
+	}
 	return Alone(ctx, dir, func() error {
 		s, err := openFolder(ctx, dir)
 		if err != nil {
