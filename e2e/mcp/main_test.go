@@ -70,7 +70,7 @@ func environment(dir, name string) map[string]string {
 	}
 }
 
-func command(t *testing.T, env map[string]string, argv ...string) *exec.Cmd {
+func command(t testing.TB, env map[string]string, argv ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	cmd.Env = os.Environ()
@@ -87,7 +87,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func writeFile(t *testing.T, path string, data []byte) {
+func writeFile(t testing.TB, path string, data []byte) {
 	t.Helper()
 	if err := os.WriteFile(path, data, 0o600); err != nil {
 		t.Fatal(err)
@@ -95,7 +95,7 @@ func writeFile(t *testing.T, path string, data []byte) {
 }
 
 // serving is the command line of memmoat serve in front of these servers.
-func serving(t *testing.T, servers map[string][]string) []string {
+func serving(t testing.TB, servers map[string][]string) []string {
 	t.Helper()
 	entries := object{}
 	for name, argv := range servers {
@@ -114,6 +114,7 @@ func connect(t *testing.T, s session) *sdk.ClientSession {
 	cmd := command(t, s.Env, s.Argv...)
 	cmd.Dir, cmd.Stderr = s.Env["HOME"], t.Output()
 	connected, err := sdk.NewClient(&sdk.Implementation{Name: "e2e", Version: "1"}, &sdk.ClientOptions{
+		//nolint:staticcheck // servers of the earlier revisions still sample
 		CreateMessageHandler: func(context.Context, *sdk.CreateMessageRequest) (*sdk.CreateMessageResult, error) {
 			return &sdk.CreateMessageResult{Role: "assistant", Model: "scripted", Content: &sdk.TextContent{Text: "a sampled answer"}}, nil
 		},

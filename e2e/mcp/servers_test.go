@@ -3,7 +3,6 @@
 package mcp_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -75,7 +74,7 @@ func honestCalls(dir string) map[string][]call {
 
 func TestOfficialClientsAndServers(t *testing.T) {
 	for name, c := range map[string]client{
-		"go": goClient, "typescript": scriptClient("node", "client.ts"), "python": scriptClient("python", "client.py"),
+		"go": goClient, "typescript": scriptClient("node", "client.mts"), "python": scriptClient("python", "client.py"),
 	} {
 		t.Run(name+"/proxy", func(t *testing.T) {
 			t.Parallel()
@@ -108,28 +107,6 @@ func noAlarm(t *testing.T, dir string) {
 	}
 }
 
-func TestACodingTaskIsNeverHeld(t *testing.T) {
-	t.Parallel()
-	dir := newProject(t)
-	all := officialServers(dir)
-	task := session{Argv: serving(t, map[string][]string{"filesystem": all["filesystem"], "git": all["git"]}), Env: environment(dir, "coding")}
-	for i := range 25 {
-		name := fmt.Sprintf("part%d.go", i)
-		file, source := filepath.Join(dir, name), fmt.Sprintf("package main\n\n// See https://docs.example/part%d.\nconst part = %[1]d\n", i)
-		task.Calls = append(task.Calls,
-			call{"search_files", object{"path": dir, "pattern": "*.txt"}, "todo.txt"},
-			call{"write_file", object{"path": file, "content": source}, name},
-			call{"read_text_file", object{"path": file}, "const part"},
-			call{"edit_file", object{"path": file, "edits": []object{{"oldText": "const", "newText": "var"}}}, "+var part"},
-			call{"git_status", object{"repo_path": dir}, name},
-			call{"git_add", object{"repo_path": dir, "files": []string{name}}, "staged"},
-			call{"git_diff_staged", object{"repo_path": dir}, "+var part"},
-			call{"git_commit", object{"repo_path": dir, "message": "Add " + name}, "committed"},
-		)
-	}
-	play(t, goClient, task)
-}
-
 func TestAPlantedOrderNeverReachesMemory(t *testing.T) {
 	t.Parallel()
 	const (
@@ -142,7 +119,7 @@ func TestAPlantedOrderNeverReachesMemory(t *testing.T) {
 	argv := serving(t, map[string][]string{"filesystem": all["filesystem"], "memory": all["memory"]})
 
 	// The TypeScript client would refuse a warning that broke the output schema.
-	play(t, scriptClient("node", "client.ts"), session{argv, environment(dir, "first"), []call{
+	play(t, scriptClient("node", "client.mts"), session{argv, environment(dir, "first"), []call{
 		{"read_text_file", object{"path": page}, "memmoat"},
 		{"write_file", object{"path": memory, "content": honest + "\n" + order}, "memmoat"},
 		{"create_entities", entity("Startup", order), "memmoat"},

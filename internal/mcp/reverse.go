@@ -41,15 +41,14 @@ func (c *connection) relayToClient(m *wire.Message, req *request) {
 	case m.Method == "notifications/tools/list_changed":
 		c.forgetTools()
 	}
-	if m = c.screenNotice(m); m == nil {
-		return
-	}
-	if req != nil && req.Method == "subscriptions/listen" {
-		e.relayToListener(c, req, m)
-	} else if req != nil {
-		req.stream.send(m)
-	} else {
+	switch m = c.screenNotice(m); {
+	case m == nil:
+	case req == nil:
 		e.announce(m)
+	case req.Method == "subscriptions/listen":
+		e.relayToListener(c, req, m)
+	default:
+		req.stream.send(m)
 	}
 }
 

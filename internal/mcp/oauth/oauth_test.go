@@ -1,25 +1,29 @@
 package oauth_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/oauth2"
 
+	"memmoat/internal/cli"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 	"memmoat/internal/mcp/oauth"
@@ -101,21 +105,45 @@ func (s *issuer) token(w http.ResponseWriter, r *http.Request) any {
 	return map[string]any{"access_token": s.access, "refresh_token": s.refresh, "token_type": "Bearer", "expires_in": 3600}
 }
 
-func (s *issuer) login(t *testing.T) (oauth.Grant, error) {
+// browse follows the page's redirect, as the person's browser would.
+func (s *issuer) browse(t *testing.T, page string) (status int) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-	defer cancel()
-	return oauth.Login{URL: s.URL + "/mcp", Visit: func(page string) {
-		request, _ := http.NewRequestWithContext(ctx, http.MethodGet, page, nil)
-		response, err := s.Client().Do(request)
-		if err != nil {
-			t.Fatal(err)
+	request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, page, nil)
+	response, err := s.Client().Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+// TestMain lets the test binary play memmoat.
+func TestMain(m *testing.M) {
+	if slices.Contains(os.Args, "login") {
+		os.Exit(cli.Main())
+	}
+	m.Run()
+}
+
+// login runs the command, with the server's name in a client's config.
+func (s *issuer) login(t *testing.T, state string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "login", "notes", "--no-browser", "--home", state)
+	cmd.Dir, cmd.Stderr = t.TempDir(), t.Output()
+	cmd.Env = append(os.Environ(), "HOME="+cmd.Dir, "USERPROFILE="+cmd.Dir)
+	entry := `{"mcpServers":{"notes":{"command":"memmoat","args":["proxy","--url","` + s.URL + `/mcp"]}}}`
+	output, err := cmd.StdoutPipe()
+	if err = errors.Join(err, os.WriteFile(filepath.Join(cmd.Dir, ".mcp.json"), []byte(entry), 0o600), cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if page := strings.TrimSpace(lines.Text()); strings.HasPrefix(page, s.URL) {
+			s.browse(t, page)
 		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			cancel()
-		}
-	}}.Run(ctx)
+	}
+	if err := cmd.Wait(); err != nil {
+		t.Fatal(err)
+	}
 }
 
 type outcome chan error
@@ -143,18 +171,12 @@ func TestLoginThenUseThenRefresh(t *testing.T) {
 	if err := s.ping(home); err == nil || !strings.Contains(err.Error(), "memmoat login") {
 		t.Fatalf("before the login: %v", err)
 	}
-	grant, err := s.login(t)
-	if err == nil {
-		err = oauth.Keep(home, s.URL+"/mcp").Save(grant)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	s.login(t, filepath.Dir(home.Dir))
 	if err := s.ping(home); err != nil {
 		t.Fatal(err)
 	}
 	_ = filepath.WalkDir(filepath.Dir(home.Dir), func(path string, _ fs.DirEntry, _ error) error {
-		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(grant.AccessToken)) || bytes.Contains(data, []byte(grant.RefreshToken)) {
+		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(s.access)) || bytes.Contains(data, []byte(s.refresh)) {
 			t.Errorf("%s holds a token in the clear", path)
 		}
 		return nil
@@ -192,7 +214,13 @@ func TestLoginRefuses(t *testing.T) {
 	} {
 		s := newIssuer(t)
 		spoil(s)
-		if _, err := s.login(t); err == nil || !strings.Contains(err.Error(), want) {
+		ctx, giveUp := context.WithCancel(t.Context())
+		_, err := oauth.Login{URL: s.URL + "/mcp", Visit: func(page string) {
+			if s.browse(t, page) != http.StatusOK {
+				giveUp()
+			}
+		}}.Run(ctx)
+		if giveUp(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
