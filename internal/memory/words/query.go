@@ -32,6 +32,9 @@ func Parse(text string) Query {
 	if slices.ContainsFunc(tokens, func(t token) bool { return t.role != filler }) {
 		tokens = slices.DeleteFunc(tokens, func(t token) bool { return t.role == filler })
 	}
+	if len(tokens) == 3 && tokens[1].text == tokens[0].text+tokens[2].text {
+		tokens = tokens[1:2] // two ideographs alone are one word
+	}
 	for _, t := range tokens {
 		q.add(Word{Text: t.text, Term: t.term(), Weight: weigh(t)})
 	}

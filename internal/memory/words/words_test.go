@@ -16,7 +16,8 @@ func TestQueryWords(t *testing.T) {
 		"key:value":                            {"key", "valu", "key:value"},
 		"  \t ":                                nil,
 		"Ｃａｆé Tromsø":                          {"cafe", "tromso"},
-		"北京":                                   {"北", "北京", "京"},
+		"北京":                                   {"北京"},
+		"猫はどこ":                                 {"猫", "猫は", "はど", "どこ"},
 		"getUser":                              {"getus", "get", "user"},
 	} {
 		var got []string
