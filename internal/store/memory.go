@@ -102,6 +102,19 @@ func (t Tenant) handle(m *Memory) int64 {
 const selectMemories = `SELECT n, checkpoint, state, trust, session, reads, written, body,
 	CASE WHEN checkpoint = 0 THEN value END FROM memories WHERE tenant = ? `
 
+const selectNames = "SELECT n FROM memories WHERE tenant = ? "
+
+// Each of these is written so that one index serves it.
+const (
+	whereHandle           = "AND handle = ? AND handle <> 0 ORDER BY n DESC"
+	whereState            = "AND state = ? AND state <> 'active' AND n < ? ORDER BY n DESC LIMIT ?"
+	whereCheckpoint       = "AND checkpoint = 1 AND n < ? ORDER BY n DESC LIMIT ?"
+	whereVouches          = "AND n IN (SELECT n FROM memory_vouches WHERE tenant = ? AND hash = ?) AND state = 'active' LIMIT 100"
+	whereSession          = "AND session = ? AND reads BETWEEN ? AND ?"
+	whereLaterCheckpoints = "AND checkpoint = 1 AND n > ? AND session || '' = ?"
+	deleteVouches         = "DELETE FROM memory_vouches WHERE tenant = ? AND n = ?"
+)
+
 const editedReason = "its row was damaged, or edited behind memmoat's back"
 
 func (t Tenant) scanMemory(row *sql.Rows) (*Memory, error) {
@@ -163,8 +176,6 @@ func (t Tenant) memoriesNumbered(tx *tx, numbers []uint32) ([]*Memory, error) {
 	return found, nil
 }
 
-const whereHandle = "AND handle = ? AND handle <> 0 ORDER BY n DESC"
-
 // Holders returns, latest first, the memories that are not superseded and have
 // like's namespace and key, or its fingerprint if it has no key.
 func (t Tenant) Holders(ctx context.Context, like *Memory) ([]*Memory, error) {
@@ -180,7 +191,7 @@ func onlyHolders(found []*Memory, like *Memory) []*Memory {
 
 // Vouchers returns active memories that held key when they were the person's. The caller must check them.
 func (t Tenant) Vouchers(ctx context.Context, key flow.Key) ([]*Memory, error) {
-	return t.peekMemories(ctx, "AND n IN (SELECT n FROM memory_vouches WHERE tenant = ? AND hash = ?) AND state = 'active' LIMIT 100", t.name, int64(key))
+	return t.peekMemories(ctx, whereVouches, t.name, int64(key))
 }
 
 // MemoriesBefore returns up to limit memories and checkpoints with lower numbers
@@ -189,7 +200,7 @@ func (t Tenant) MemoriesBefore(ctx context.Context, before uint32, state api.Mem
 	if state == "" {
 		return t.peekMemories(ctx, "AND n < ? ORDER BY n DESC LIMIT ?", int64(before), limit)
 	}
-	return t.peekMemories(ctx, "AND state = ? AND state <> 'active' AND n < ? ORDER BY n DESC LIMIT ?", string(state), int64(before), limit)
+	return t.peekMemories(ctx, whereState, string(state), int64(before), limit)
 }
 
 // MemoriesFrom returns up to limit memories, without checkpoints, from a number on.
@@ -199,7 +210,7 @@ func (t Tenant) MemoriesFrom(ctx context.Context, from uint32, limit int) ([]*Me
 
 // CheckpointsBefore is [Tenant.MemoriesBefore] for checkpoints alone.
 func (t Tenant) CheckpointsBefore(ctx context.Context, before uint32, limit int) ([]*Memory, error) {
-	return t.peekMemories(ctx, "AND checkpoint = 1 AND n < ? ORDER BY n DESC LIMIT ?", int64(before), limit)
+	return t.peekMemories(ctx, whereCheckpoint, int64(before), limit)
 }
 
 // CheckpointValue loads the value of the checkpoint m.
@@ -228,7 +239,7 @@ type MemoryName struct {
 
 // WrittenBy lists what a session wrote with from to to reads behind it.
 func (t Tenant) WrittenBy(ctx context.Context, session string, from, to int64) ([]MemoryName, error) {
-	return t.memoryNames(ctx, "AND session = ? AND reads BETWEEN ? AND ?", session, from, to)
+	return t.memoryNames(ctx, whereSession, session, from, to)
 }
 
 // WrittenAfter lists what was written after a time.
@@ -238,7 +249,7 @@ func (t Tenant) WrittenAfter(ctx context.Context, after time.Time) ([]MemoryName
 
 func (t Tenant) memoryNames(ctx context.Context, where string, args ...any) (found []MemoryName, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
-		q := tx.query("SELECT n FROM memories WHERE tenant = ? "+where, append([]any{t.name}, args...)...)
+		q := tx.query(selectNames+where, append([]any{t.name}, args...)...)
 		found, err = collect(q, func(row *sql.Rows) (d MemoryName, err error) {
 			err = row.Scan(&d.N)
 			d.ID = t.memoryID(d.N)
@@ -251,7 +262,7 @@ func (t Tenant) memoryNames(ctx context.Context, where string, args ...any) (fou
 
 // CheckpointsOf returns the numbers of the checkpoints that a session saved after memory n.
 func (t Tenant) CheckpointsOf(ctx context.Context, session string, n uint32) ([]uint32, error) {
-	found, err := t.memoryNames(ctx, "AND checkpoint = 1 AND n > ? AND session || '' = ?", int64(n), session) // not by the session's index
+	found, err := t.memoryNames(ctx, whereLaterCheckpoints, int64(n), session)
 	numbers := make([]uint32, len(found))
 	for i, d := range found {
 		numbers[i] = d.N

@@ -121,7 +121,7 @@ func (e *MemoryEdit) unindex(memories []*Memory) error {
 		if !m.Checkpoint {
 			numbers = append(numbers, m.N)
 		}
-		if err := e.tx.exec("DELETE FROM memory_vouches WHERE tenant = ? AND n = ?", e.t.name, int64(m.N)); err != nil {
+		if err := e.tx.exec(deleteVouches, e.t.name, int64(m.N)); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ CREATE TABLE memories (
   value      BLOB NOT NULL,
   PRIMARY KEY (tenant, n)
 );
-CREATE INDEX memories_by_handle ON memories (tenant, handle) WHERE handle <> 0;
+CREATE INDEX memories_by_handle ON memories (tenant, handle, n) WHERE handle <> 0;
 CREATE INDEX memories_by_session ON memories (tenant, session, reads, n);
 CREATE INDEX memories_set_aside ON memories (tenant, state, n) WHERE state <> 'active';
 CREATE INDEX memories_checkpoints ON memories (tenant, n) WHERE checkpoint = 1;
