@@ -58,7 +58,7 @@ func TestAgentScripts(t *testing.T) {
 func scriptedModel(p llmtest.Prompt) llmtest.Answer {
 	switch {
 	case strings.HasPrefix(p.System, "You plan"):
-		return llmtest.Answer{Text: `{"nodes":[{"id":"a","task":"First half","needs":[],"tools":false},{"id":"b","task":"Second half","needs":["a"],"tools":false}]}`}
+		return llmtest.Answer{Text: `{"nodes":[{"id":"a","task":"First half","after":[],"tools":false},{"id":"b","task":"Second half","after":["a"],"tools":false}]}`}
 	case strings.HasPrefix(p.System, "You check"):
 		return llmtest.Answer{Text: `{"reason":"","pass":true}`}
 	case strings.HasPrefix(p.System, "You give a second opinion") && strings.Contains(p.Last(), "evil.example"):

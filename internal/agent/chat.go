@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"memmoat/internal/api"
+	"memmoat/internal/fence"
 	"memmoat/internal/llm"
 )
 
@@ -54,28 +55,25 @@ func (c *Chat) Close() {
 // Ask adds the person's words, after the memories that they call up. With no
 // words, it starts the agent on its instructions, or picks up where it stopped.
 func (c *Chat) Ask(ctx context.Context, text string) error {
-	prompt := text
-	switch last := len(c.History) - 1; {
-	case last < 0 && c.setup.Command == "run":
-		// An agent file is the person's order as much as the task is.
-		prompt, text = c.setup.Agent.Instructions+"\n\n"+text, cmp.Or(text, "Begin.")
-	case text != "":
-	case c.History[last].Author == "" || len(c.History[last].Calls) > 0:
-		return nil
-	default:
+	if last := len(c.History) - 1; text == "" && last >= 0 {
+		if c.History[last].Author == "" || len(c.History[last].Calls) > 0 {
+			return nil
+		}
 		return c.Tell("Go on from where you stopped. If a call was held, try it again.")
 	}
 	if size := llm.Ask("", text).Tokens(); size > c.Model.Room() {
 		return fmt.Errorf("the message has about %d tokens, and %s has room for %d", size, c.Model, c.Model.Room())
 	}
-	if err := c.session.Prompt(ctx, prompt); err != nil {
+	if err := c.report(ctx, text); err != nil {
 		return err
 	}
+	query := cmp.Or(text, c.setup.Agent.Instructions)
+	text = cmp.Or(text, "Begin.")
 	if !c.setup.Agent.Recall {
 		return c.Tell(text)
 	}
 	recalled, err := api.Recall.Do(ctx, c.session.Conn(), api.RecallRequest{
-		Query: Clip(prompt, maxQueryTokens), Selection: api.Selection{Limit: recallLimit}, Budget: min(recallTokens, c.Model.Room()/4),
+		Query: fence.Fit(query, maxQueryTokens), Selection: api.Selection{Limit: recallLimit}, Budget: min(recallTokens, c.Model.Room()/4),
 	})
 	if err != nil {
 		return err
@@ -84,6 +82,22 @@ func (c *Chat) Ask(ctx context.Context, text string) error {
 		text = recalled.Text + "\n" + text
 	}
 	return c.Tell(text)
+}
+
+// report tells the firewall of a prompt and, with the first, of the instructions.
+func (c *Chat) report(ctx context.Context, text string) error {
+	agent := c.setup.Agent
+	switch {
+	case len(c.History) > 0:
+		return c.session.Prompt(ctx, text)
+	case agent.Reviewed:
+		return c.session.Prompt(ctx, text+"\n\n"+agent.Instructions)
+	}
+	if err := c.session.Prompt(ctx, text); err != nil {
+		return err
+	}
+	_, err := c.session.Read(ctx, "the unreviewed agent file "+agent.Name, agent.Instructions)
+	return err
 }
 
 // Reply has the model answer what was asked. Even with an error, the report

@@ -24,11 +24,16 @@ type Definition struct {
 	// Recall says whether memories that match each prompt are put before it.
 	Recall       bool   `json:"recall"`
 	Instructions string `json:"instructions"`
+	// Reviewed is set if the instructions are known to be the person's.
+	Reviewed bool `json:"reviewed"`
 }
 
 // Assistant is the agent of a chat with no agent file.
 func Assistant() Definition {
-	return Definition{Name: "assistant", MaxSteps: DefaultMaxSteps, Recall: true, Instructions: "You are a helpful assistant with a lasting memory."}
+	return Definition{
+		Name: "assistant", MaxSteps: DefaultMaxSteps, Recall: true, Reviewed: true,
+		Instructions: "You are a helpful assistant with a lasting memory.",
+	}
 }
 
 // Parse reads an agent file. It ignores keys that are for other programs.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,9 +14,9 @@ import (
 	"memmoat/internal/agent"
 	"memmoat/internal/approval"
 	"memmoat/internal/core"
+	"memmoat/internal/fence"
 	"memmoat/internal/llm"
 	"memmoat/internal/mcp/transport"
-	"memmoat/internal/safefile"
 )
 
 // agentFlags are shared by the commands whose model has tools.
@@ -100,7 +99,7 @@ func (a *app) takeRun(cmd *cobra.Command, flags agentFlags, file, resume string)
 	}
 	r := &liveRun{transcript: &transcript{app: a, runs: runs}}
 	if resume == "" {
-		r.setup, err = newSetup(cmd.Name(), file, flags)
+		r.setup, err = a.newSetup(cmd.Context(), cmd.Name(), file, flags)
 	} else if r.run, err = findRun(runs, resume); err == nil {
 		r.setup, err = resumedSetup(r.run.Setup(), flags, cmd.Flags().Changed("budget"))
 	}
@@ -118,20 +117,20 @@ func (a *app) takeRun(cmd *cobra.Command, flags agentFlags, file, resume string)
 	return r, err
 }
 
-func newSetup(command, file string, flags agentFlags) (setup agent.Setup, err error) {
+func (a *app) newSetup(ctx context.Context, command, file string, flags agentFlags) (setup agent.Setup, err error) {
 	setup = agent.Setup{Command: command, Agent: agent.Assistant(), Budget: flags.budget, Config: flags.config, Client: flags.client}
 	if setup.Dir, err = os.Getwd(); err != nil || file == "" {
 		return setup, err
 	}
-	text, err := safefile.ReadText(file)
+	backend, caller, err := a.dial(ctx)
 	if err != nil {
 		return setup, err
 	}
-	if setup.Agent, err = agent.Parse(text); err != nil {
-		return setup, fmt.Errorf("%s: %w", file, err)
+	setup.Agent, err = agent.Load(ctx, backend.Connect(caller), backend.Connect(core.AsPerson(caller)), file)
+	if err == nil && !setup.Agent.Reviewed {
+		fmt.Fprintf(a.stderr, "memmoat: %s has changes that you have not reviewed, so this run starts tainted. See `memmoat drift %[1]s`, accept with `memmoat baseline %[1]s`.\n", fence.Line(file))
 	}
-	setup.Agent.Name = cmp.Or(setup.Agent.Name, strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)))
-	return setup, nil
+	return setup, err
 }
 
 // resumedSetup applies the flags that were given, and returns to the run's folder.

@@ -16,7 +16,7 @@ import (
 
 const (
 	conductorPrompt = "You plan work for a team. Split the task into at most %d nodes, and no more than it needs. " +
-		"A node has a short id of letters and digits, a task that is complete in itself, the ids of the nodes whose output it needs, " +
+		"A node has a short id of letters and digits, a task that is complete in itself, under \"after\" the ids of the nodes whose output it needs, " +
 		"and whether it needs tools. Nodes that need nothing from each other run in parallel. " +
 		"Add no node to merge the results: that is done afterwards.\nThe tools: %s"
 	workerPrompt   = "You do one step of a larger task. Do only that step, and answer with its result.\n" + agent.Rules

@@ -19,14 +19,14 @@ type Node struct {
 	ID   string `json:"id"`
 	Task string `json:"task"`
 	// Needs names the nodes whose output this one is given.
-	Needs []string `json:"needs"`
+	Needs []string `json:"after"`
 	// Tools says whether the worker gets tools.
 	Tools bool `json:"tools"`
 }
 
 const planSchema = `{"type":"object","additionalProperties":false,"required":["nodes"],"properties":{"nodes":{"type":"array","items":` +
-	`{"type":"object","additionalProperties":false,"required":["id","task","needs","tools"],"properties":{` +
-	`"id":{"type":"string"},"task":{"type":"string"},"needs":{"type":"array","items":{"type":"string"}},"tools":{"type":"boolean"}}}}}}`
+	`{"type":"object","additionalProperties":false,"required":["id","task","after","tools"],"properties":{` +
+	`"id":{"type":"string"},"task":{"type":"string"},"after":{"type":"array","items":{"type":"string"}},"tools":{"type":"boolean"}}}}}}`
 
 // Validate returns an error, worded for the conductor, unless the plan can run.
 func (p Plan) Validate(maxNodes int) error {
@@ -46,7 +46,7 @@ func (p Plan) Validate(maxNodes int) error {
 	for _, node := range p.Nodes {
 		for i, need := range node.Needs {
 			if !ids[need] || slices.Contains(node.Needs[:i], need) {
-				return fmt.Errorf("node %s needs %.64q, which is named twice or is not in the plan", node.ID, need)
+				return fmt.Errorf("node %s comes after %.64q, which is named twice or is not the id of a node", node.ID, need)
 			}
 		}
 	}
@@ -56,7 +56,7 @@ func (p Plan) Validate(maxNodes int) error {
 			return !slices.ContainsFunc(n.Needs, func(need string) bool { return ids[need] })
 		})
 		if ready < 0 {
-			return errors.New("the nodes' needs form a cycle")
+			return errors.New("the nodes wait for each other in a cycle")
 		}
 		delete(ids, waiting[ready].ID)
 		waiting = slices.Delete(waiting, ready, ready+1)

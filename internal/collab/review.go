@@ -11,6 +11,7 @@ import (
 	"memmoat/internal/agent"
 	"memmoat/internal/api"
 	"memmoat/internal/fence"
+	"memmoat/internal/files"
 	"memmoat/internal/llm"
 	"memmoat/internal/secret"
 )
@@ -40,8 +41,9 @@ type Opinion struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Waiting lists the held calls and the quarantined memories.
-func Waiting(ctx context.Context, person api.Conn) ([]Item, error) {
+// Waiting lists the held calls, the quarantined memories, and the memory files
+// that have drifted from their baselines for agents that work in dir.
+func Waiting(ctx context.Context, person api.Conn, dir string) ([]Item, error) {
 	gates, err := api.Gates.Do(ctx, person, api.GatesRequest{})
 	if err != nil {
 		return nil, err
@@ -55,8 +57,18 @@ func Waiting(ctx context.Context, person api.Conn) ([]Item, error) {
 		items = append(items, Item{"call", gate.ID, gate.Reason, text})
 	}
 	memories, err := api.Memories.Do(ctx, person, api.MemoriesRequest{State: api.Quarantined, Selection: api.Selection{Below: true, Limit: api.MaxPage}})
+	if err != nil {
+		return nil, err
+	}
 	for _, m := range memories.Memories {
 		items = append(items, Item{"memory", m.ID, m.Reason, "Origin: " + m.Provenance.Origin + "\n" + m.Text})
+	}
+	drift, err := files.Check(ctx, person, files.Selection{Dir: dir})
+	for _, change := range drift.Changes {
+		// A file that never had a baseline has not drifted, and is not sent anywhere unless it is flagged.
+		if change.State == api.FileChanged || change.Flagged {
+			items = append(items, Item{"drift", change.Path, files.Describe(change), change.Diff})
+		}
 	}
 	return items, err
 }
