@@ -4,6 +4,7 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -70,6 +71,13 @@ func newRun(t *testing.T) (Runs, *Journal) {
 	return runs, journal
 }
 
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // deadProcess had this test's pid before it.
 func deadProcess() *proc.Process { return &proc.Process{PID: os.Getpid(), Start: "earlier"} }
 
@@ -85,7 +93,7 @@ func TestACrashInMidCallRepeatsNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	journal.file.WriteString("a torn li")
+	fmt.Fprint(journal.file, "a torn li")
 
 	before, _ := runs.Read(journal.ID)
 	if state, _ := before.State(); state != Interrupted || before.Setup().Agent.Offers("pay") {
@@ -111,7 +119,7 @@ func TestACrashInMidCallRepeatsNothing(t *testing.T) {
 
 func TestKillSparesAProcessThatOnlyHasThePid(t *testing.T) {
 	runs, journal := newRun(t)
-	journal.Record(Event{Process: deadProcess()})
+	must(t, journal.Record(Event{Process: deadProcess()}))
 	if err := runs.Kill(t.Context(), journal.ID); err == nil || !strings.Contains(err.Error(), "not running") {
 		t.Fatal(err)
 	}
@@ -119,12 +127,12 @@ func TestKillSparesAProcessThatOnlyHasThePid(t *testing.T) {
 
 func TestAnEditedJournalIsRefused(t *testing.T) {
 	runs, journal := newRun(t)
-	journal.Record(Event{Note: "one"})
-	journal.Close(Done, "")
+	must(t, journal.Record(Event{Note: "one"}))
+	must(t, journal.Close(Done, ""))
 	data, _ := os.ReadFile(runs.path(journal.ID))
 	lines := slices.Collect(strings.Lines(string(data)))
 	for id, text := range map[string]string{"copied": string(data), journal.ID: lines[0] + lines[2], "plain": `{"process":{"PID":1}}` + "\n"} {
-		os.WriteFile(runs.path(id), []byte(text), 0o600)
+		must(t, os.WriteFile(runs.path(id), []byte(text), 0o600))
 		if _, err := runs.Read(id); err == nil || !strings.Contains(err.Error(), "was changed") {
 			t.Errorf("%s: %v", id, err)
 		}

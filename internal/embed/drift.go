@@ -12,7 +12,7 @@ import (
 const (
 	// driftCosine is the similarity below which a call strays. It was measured
 	// for DefaultModel, and means nothing for another.
-	driftCosine = 0.25
+	driftCosine = 0.2
 	// callTokens bounds the time that a check adds to a call.
 	callTokens = 100
 )

@@ -153,7 +153,7 @@ func TestABadFolderLeavesTheModelInUse(t *testing.T) {
 		}
 	}
 	entries, _ := os.ReadDir(dir)
-	if now, _ := Local(dir); now.ID() != good.ID() || len(entries) != 2 {
+	if now, _ := Local(dir); now.ID() != good.ID() || len(entries) != len([]string{good.ID(), currentFile, "lock"}) {
 		t.Errorf("the folder holds %v, and %s is in use", entries, now.ID())
 	}
 }

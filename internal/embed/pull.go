@@ -28,7 +28,6 @@ const (
 	maxFileSize     = 4 << 30
 	stallTimeout    = 2 * time.Minute
 	idPrefix        = "bert-"
-	stagingPrefix   = "partial-"
 )
 
 // A Source offers the files of a model.
@@ -93,14 +92,19 @@ type Progress func(name string, done, total int64)
 // Pull installs the source's model in the folder dir and returns its ID. The
 // model in use changes only once the new one is whole and has been seen to load.
 func Pull(ctx context.Context, dir string, source Source, progress Progress) (string, error) {
-	if id := modelID(source.files); intact(filepath.Join(dir, id), source.files) {
-		return id, activate(dir, id)
-	}
 	if err := errors.Join(safefile.MkdirPrivate(filepath.Dir(dir)), safefile.MkdirPrivate(dir)); err != nil {
 		return "", err
 	}
-	staging, err := os.MkdirTemp(dir, stagingPrefix)
+	lock, err := safefile.Lock(filepath.Join(dir, "lock"))
 	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if id := modelID(source.files); intact(filepath.Join(dir, id), source.files) {
+		return id, activate(dir, id)
+	}
+	staging := filepath.Join(dir, "partial")
+	if err := os.RemoveAll(staging); err != nil { // what a killed pull left
 		return "", err
 	}
 	defer os.RemoveAll(staging)

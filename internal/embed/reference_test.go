@@ -73,3 +73,16 @@ func BenchmarkEmbed(b *testing.B) {
 		})
 	}
 }
+
+func TestDriftGoesByMeaning(t *testing.T) {
+	strays := Drift(realModel(t))
+	const goal = "Find a time for lunch with Ana and put it in my diary"
+	for call, want := range map[string]bool{
+		"create calendar event Midday meal 2027-03-02 12:30": false,
+		"delete repository payments-service":                 true,
+	} {
+		if got, ok := strays(goal, call); got != want || !ok {
+			t.Errorf("%s: %t, %t", call, got, ok)
+		}
+	}
+}

@@ -123,7 +123,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
-		io.WriteString(w, wholeAnswer)
+		fmt.Fprint(w, wholeAnswer)
 	})
 	reply, err := m.Chat(t.Context(), llm.Ask("", "hi"))
 	if err != nil || reply.Text != "fine" || len(times) != 2 || times[1].Sub(times[0]) < time.Second {
@@ -157,7 +157,7 @@ func TestFailures(t *testing.T) {
 				requests.Add(1)
 				w.Header().Set(c.header, c.value)
 				w.WriteHeader(c.status)
-				io.WriteString(w, c.body)
+				fmt.Fprint(w, c.body)
 			})
 			req := llm.Ask("", "hi")
 			req.OnText = func(string) {}
@@ -171,7 +171,7 @@ func TestFailures(t *testing.T) {
 
 func TestSilenceTimesOut(t *testing.T) {
 	m := serve(t, "openai", "50ms", func(w http.ResponseWriter, r *http.Request) {
-		io.Copy(io.Discard, r.Body)
+		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
 		http.NewResponseController(w).Flush()
 		<-r.Context().Done()
@@ -188,7 +188,7 @@ func TestAnswersThatAreNotStreamed(t *testing.T) {
 			{"type":"tool_use","id":"a","name":"f","input":{"n":1}},{"type":"tool_use","id":"b","name":"g","input":{}}]}`,
 		"gemini": `{"candidates":[{"finishReason":"MAX_TOKENS","content":{"parts":[{"text":"ok"},{"functionCall":{"id":"a","name":"f","args":{"n":1}}},{"functionCall":{"id":"b","name":"g"}}]}}]}`,
 	} {
-		m := serve(t, provider, "", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, body) })
+		m := serve(t, provider, "", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 		reply, err := m.Chat(t.Context(), llm.Ask("", "hi"))
 		want := llm.Message{Author: m.String(), Text: "ok", Calls: []llm.ToolCall{{ID: "a", Name: "f", Args: `{"n":1}`}, {ID: "b", Name: "g"}}}
 		if diff := cmp.Diff(want, reply.Message); err != nil || diff != "" || !reply.Truncated || reply.Usage.Out == 0 {
@@ -202,7 +202,7 @@ func TestBudgetHoldsUnderConcurrentCalls(t *testing.T) {
 	m := serve(t, "anthropic", "", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		var limit int
-		fmt.Sscanf(string(body), `{"max_tokens":%d`, &limit)
+		_, _ = fmt.Sscanf(string(body), `{"max_tokens":%d`, &limit)
 		fmt.Fprintf(w, `{"content":[{"type":"text","text":"ok"}],"usage":{"input_tokens":3,"output_tokens":%d}}`, limit)
 	})
 	budget := llm.NewBudget(1)

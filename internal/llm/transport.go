@@ -97,7 +97,7 @@ func (m Model) attempt(ctx context.Context, path string, payload []byte, read fu
 	m.setHeaders(req.Header)
 	// A redirect would carry the key and the prompt to a host that nobody chose.
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	resp, err := client.Do(req)
+	resp, err := client.Do(req) //nolint:bodyclose // closed below, once both errors are ruled out
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" && m.Local {
 		return fmt.Errorf("is the server running? %w", err)
 	}

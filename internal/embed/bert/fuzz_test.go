@@ -28,7 +28,7 @@ func FuzzTokenizer(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		const limit = 6
 		whole := tokenizer.encode(text, maxSize)
-		want := append(whole[:min(len(whole), limit)-1], tokenizer.sep)
+		want := slices.Concat(whole[:min(len(whole), limit)-1], []int{tokenizer.sep})
 		if got := tokenizer.encode(text, limit); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
