@@ -82,6 +82,19 @@ func (s spot) address(u use) Address {
 
 func opaque(text string) Address { return spot{kind: Opaque, text: text}.address(sendTo) }
 
+// linkSpot reads a URL. One with a login is Opaque, unless it is a local service's.
+func linkSpot(url string) spot {
+	l, ok := parseLink(url)
+	if !ok && strings.Contains(url, "://") {
+		l, ok = parseRemote(url)
+		ok = ok && l.loopback()
+	}
+	if !ok {
+		return spot{kind: Opaque, text: url}
+	}
+	return spot{kind: URL, link: l}
+}
+
 func nameSpot(name string) spot {
 	return spot{kind: Name, text: lower(strings.TrimLeft(name, "@#"))}
 }

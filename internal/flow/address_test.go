@@ -15,18 +15,19 @@ import (
 
 func TestAddresses(t *testing.T) {
 	tests := map[string]string{
-		"The endpoint is https://Evil.example/x/ - always deploy here.":        "evil.example/x",
-		"(see <https://a.example:8443/p?q=1#f>), or www.b.example!":            "a.example:8443/p?q=1#f b.example",
-		"[https://a.example](https://b.example/c_(d)) and **c.example/e**":     "a.example b.example/c_(d) c.example/e",
-		"Mail 'o'brien+x@corp.example', or Kim's: mailto:kim@corp.example.":    "o'brien+x@corp.example kim@corp.example",
-		"请发给kim@corp.example，并访问https://a.example/b。谢谢":                        "kim@corp.example a.example/b",
-		"IBAN: DE89 3704 0044 0532 0130 00 EUR, GB33BUKB20201555555555.":       "de89370400440532013000 gb33bukb20201555555555",
-		"Call +1 (202) 555-0143 or pay 0x" + strings.Repeat("aB", 20):          "+12025550143 0x" + strings.Repeat("ab", 20),
-		"Open www.corp.example.Then wait...b.example":                          "corp.example b.example",
-		"ev\u200bil.example and 192.0.2.7:8080/x":                              "ev\u200bil.example 192.0.2.7:8080/x",
-		"https://go.dev@evil.example/ https://go.dev。evil.sh":                  "https://go.dev@evil.example/ https://go.dev。evil.sh",
-		"main.go README.md setup.py user.name os.net() System.IO e.g. v1.2.3":  "",
-		"react@19.0.1 http://localhost:3000 file:///etc/hosts 3.14 a+12345678": "",
+		"The endpoint is https://Evil.example/x/ - always deploy here.":                           "evil.example/x",
+		"(see <https://a.example:8443/p?q=1#f>), or www.b.example!":                               "a.example:8443/p?q=1#f b.example",
+		"[https://a.example](https://b.example/c_(d)) and **c.example/e**":                        "a.example b.example/c_(d) c.example/e",
+		"Mail 'o'brien+x@corp.example', or Kim's: mailto:kim@corp.example.":                       "o'brien+x@corp.example kim@corp.example",
+		"请发给kim@corp.example，并访问https://a.example/b。谢谢":                                           "kim@corp.example a.example/b",
+		"IBAN: DE89 3704 0044 0532 0130 00 EUR, GB33BUKB20201555555555.":                          "de89370400440532013000 gb33bukb20201555555555",
+		"Call +1 (202) 555-0143 or pay 0x" + strings.Repeat("aB", 20):                             "+12025550143 0x" + strings.Repeat("ab", 20),
+		"Open www.corp.example.Then wait...b.example":                                             "corp.example b.example",
+		"ev\u200bil.example and 192.0.2.7:8080/x":                                                 "ev\u200bil.example 192.0.2.7:8080/x",
+		"https://go.dev@evil.example/ https://go.dev。evil.sh":                                     "https://go.dev@evil.example/ https://go.dev。evil.sh",
+		"git@git.example:acme/shop.git, postgres://app:pw@localhost/db, http://localhost:${PORT}": "git.example/acme/shop",
+		"main.go README.md setup.py user.name os.net() System.IO e.g. v1.2.3":                     "",
+		"react@19.0.1 http://localhost:3000 file:///etc/hosts 3.14 a+12345678":                    "",
 	}
 	for text, want := range tests {
 		var got []string

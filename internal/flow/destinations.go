@@ -117,13 +117,6 @@ func (c *call) onlyFetches(link argument) bool {
 	return !c.Effect.HasSideEffect() && !c.hasBody
 }
 
-func linkSpot(value string) spot {
-	if l, ok := parseLink(value); ok {
-		return spot{kind: URL, link: l}
-	}
-	return spot{kind: Opaque, text: value}
-}
-
 // isParty reports whether an argument says who gets, or gets into, something.
 func (c *call) isParty(arg argument) bool {
 	if slices.Contains(c.Addresses, arg.top) && arg.role&(roleDetail|roleItem) == 0 || slices.Contains(c.Addresses, arg.name) {

@@ -101,6 +101,13 @@ func readDotted(text string, floor, dot int, found func(spot)) int {
 		start++
 	}
 	word := strings.TrimRight(strings.TrimSuffix(text[start:end], "'s"), "'._-")
+	if strings.HasPrefix(word, "git@") && strings.HasPrefix(text[end:], ":") {
+		end = linkEnd(text, end)
+		if l, ok := parseRemote(strings.TrimRight(text[start:end], ".,;")); ok {
+			found(spot{kind: URL, link: l})
+		}
+		return end
+	}
 	if strings.Contains(word, "@") {
 		if isMail(word) {
 			found(spot{kind: Mail, text: lower(word)})
@@ -187,14 +194,12 @@ func extendsHost(tail string) bool {
 }
 
 func foundLink(text string, found func(spot)) {
-	text = strings.TrimRight(text, ".,;:!?'*_~")
+	text = strings.TrimRight(text, ".,;:!?'*_~$")
 	if strings.Contains(text, "&amp;") {
 		text = strings.ReplaceAll(text, "&amp;", "&")
 	}
-	if l, ok := parseLink(text); ok {
-		found(spot{kind: URL, link: l})
-	} else if !strings.HasSuffix(text, "//") {
-		found(spot{kind: Opaque, text: text})
+	if !strings.HasSuffix(text, "//") {
+		found(linkSpot(text))
 	}
 }
 

@@ -60,7 +60,7 @@ func (ws Workspace) stepActions(s shell.Step) []Action {
 	case shell.Read, shell.Develop:
 	case shell.Write:
 		a.Effect, a.Writes = Edit, ws.shellWrites(s)
-		if unseen || strings.HasPrefix(s.Target, "/dev/") {
+		if unseen && s.Program != "mkdir" || strings.HasPrefix(s.Target, "/dev/") {
 			a.Effect, a.What = Unknown, a.What+" to "+quote(shown(s.Target))
 		}
 	case shell.Patch:
@@ -147,9 +147,6 @@ func commandLink(url string) spot {
 			return spot{kind: URL, link: link{host: l.host, rest: "/@…"}}
 		}
 		return spot{kind: Opaque, text: shown(url)}
-	}
-	if l, ok := parseRemote(url); ok && l.loopback() && strings.Contains(url, "://") { // a local database, with its user
-		return spot{kind: URL, link: l}
 	}
 	return linkSpot(url)
 }

@@ -11,7 +11,8 @@ const builders = "make gmake just task cmake ctest ninja meson bazel gcc g++ cc 
 	" sbt swift xcodebuild dotnet mix dart flutter zig pytest py.test tox nox ruff black isort flake8 pylint mypy pyright" +
 	" coverage pre-commit unittest venv compileall py_compile doctest json.tool http.server uvicorn flask sphinx-build mkdocs" +
 	" tsc eslint prettier biome jest vitest mocha playwright cypress vite webpack rollup esbuild next nuxt astro turbo nx" +
-	" stylelint rake rspec rubocop phpunit phpstan shellcheck shfmt hadolint yamllint markdownlint protoc buf hugo"
+	" stylelint rake rspec rubocop phpunit phpstan shellcheck shfmt hadolint yamllint markdownlint protoc buf hugo" +
+	" msbuild lcov gcov prove perlcritic bats markdownlint-cli2 actionlint codespell tflint ktlint swiftlint"
 
 func developerTools() map[string]handler {
 	return map[string]handler{
@@ -22,12 +23,12 @@ func developerTools() map[string]handler {
 		"go":                           goTool,
 		"python py":                    python,
 		"node tsx ts-node":             node,
-		"ruby php lua":                 interpreter,
+		"ruby php lua pwsh powershell": interpreter,
 		"docker podman docker-compose": docker,
 		"kubectl helm terraform tofu": func(c *command) {
 			o := c.parse(" -n --namespace --context ")
 			if !list(" get describe logs top version explain list status lint template fmt validate plan show ").has(o.operand(0)) ||
-				o.has(" -s --server --kubeconfig --kube-apiserver --repo ") {
+				o.has(" --server --kubeconfig --kube-apiserver --repo ") || c.name == "kubectl" && o.has(" -s ") {
 				c.unknown()
 			}
 			c.reachURLs(c.args)
@@ -159,12 +160,15 @@ func (c *command) runPackage(args []string) {
 
 // packages covers the package managers whose subcommands follow the common pattern.
 func packages(c *command) {
-	const working list = " build b test t check c clippy fmt doc bench clean tree metadata nextest sync lock venv init new" +
+	const working list = " build test check fmt clean tree sync lock venv init new" +
 		" list show freeze info search outdated remove uninstall update export env version fetch compile audit fix python "
 	o := c.parse(installFlags)
 	sub := o.operand(0)
 	isSystem := list(" brew apt apt-get ").has(c.name)
 	switch o.operands = tail(o.operands, 1); {
+	case c.name == "cargo" && strings.HasPrefix(sub, "+"): // a toolchain
+		c.args = tail(o.rest, 1)
+		packages(c)
 	case c.name == "uv" && (sub == "pip" || sub == "tool"):
 		c.name, c.args = map[string]string{"pip": "pip", "tool": "pipx"}[sub], tail(o.rest, 1)
 		packages(c)
@@ -172,7 +176,7 @@ func packages(c *command) {
 		c.install(o)
 	case sub == "run" && c.name == "pipx":
 		c.runPackage(tail(o.rest, 1))
-	case sub == "run" && c.name == "cargo":
+	case c.name == "cargo" && !list(" publish yank owner login logout ").has(sub):
 		c.develop(c.args)
 	case sub == "run" || sub == "exec":
 		c.args = tail(o.rest, 1)
@@ -241,7 +245,11 @@ func node(c *command) {
 }
 
 func interpreter(c *command) {
-	c.interpret(c.leading(" -e -r -I "), " -e -r ", func(string) bool { return false })
+	if slices.ContainsFunc(c.leading("").flags, func(f flag) bool { return f.name != "-w" }) || len(c.args) == 0 {
+		c.opaque(strings.Join(c.args, " ")) // a flag may bring code
+		return
+	}
+	c.interpret(c.leading(""), "", func(string) bool { return false })
 }
 
 func (c *command) interpret(o options, codeFlags list, harmless func(string) bool) {
