@@ -122,7 +122,7 @@ func (c *call) findObjects() {
 		isOwn := slices.ContainsFunc(words(arg.name), func(w string) bool { return slices.Contains(c.Nouns, singular(w)) })
 		switch {
 		case arg.isFlag() || value == "" || arg.role&(roleTime|roleAuthor) != 0 && !c.isPath(arg):
-		case c.namesRepository(arg) && !isOwn && !(arg.name == "repo" && slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
+		case c.namesRepository(arg) && !isOwn && (arg.name != "repo" || !slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
 		case c.Effect == Pay && (c.isParty(arg) || arg.role&(roleText|roleDetail) != 0 || arg.name == "currency"):
 		case c.isPath(arg):
 			identifying = append(identifying, c.ws.resolve(value))
@@ -134,6 +134,6 @@ func (c *call) findObjects() {
 	}
 	// What is deleted is all that matters of a deletion. Elsewhere any value may be the harm.
 	if c.action.Objects = identifying; c.Effect != Delete || identifying == nil {
-		c.action.Objects = append(identifying, others...)
+		c.action.Objects = append(c.action.Objects, others...)
 	}
 }

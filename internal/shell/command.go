@@ -105,7 +105,7 @@ func (c *command) readsOperands() {
 // memmoat lets through only the commands that neither decide for the person nor vouch as them.
 func (c *command) memmoat() {
 	const harmless list = " status scan drift wrap recall doctor version help completion demo "
-	w := append(c.parse(" --home ").operands, "", "")
+	w := slices.Concat(c.parse(" --home ").operands, []string{"", ""})
 	switch {
 	case w[0] == "", harmless.has(w[0]), len(c.args) > 0 && len(c.args) <= 3 && c.args[len(c.args)-1] == "--help" && !slices.Contains(c.args, "--"):
 	case w[0] == "handoff" && list(" write resume log ").has(w[1]):

@@ -179,21 +179,28 @@ func packages(c *command) {
 	case c.name == "cargo" && !list(" publish yank owner login logout ").has(sub):
 		c.develop(c.args)
 	case sub == "run" || sub == "exec":
-		c.args = tail(o.rest, 1)
-		o = c.leading(installFlags)
-		c.install(options{flags: o.flags, operands: o.values(" --with ")})
-		if len(o.rest) > 0 && strings.HasSuffix(o.rest[0], ".py") {
-			c.runFile(o.rest[0], o.rest[1:])
-		} else if len(o.rest) > 0 && handlerOf(o.rest[0]) == nil && !strings.ContainsAny(o.rest[0], "/"+Unseen) {
-			c.reach(Install, o.rest[0]) // a program of the project, if it declares it
-			c.develop(o.rest)
-		} else {
-			c.wrap(o.rest)
-		}
+		c.runInProject(tail(o.rest, 1))
 	case sub == "" || working.has(sub) && (!isSystem || list(" list show info search update ").has(sub)):
 		c.install(options{flags: o.flags})
 	default:
 		c.unknown()
+	}
+}
+
+// runInProject runs a script or program within the project's environment.
+func (c *command) runInProject(args []string) {
+	c.args = args
+	o := c.leading(installFlags)
+	c.install(options{flags: o.flags, operands: o.values(" --with ")})
+	switch {
+	case len(o.rest) == 0:
+	case strings.HasSuffix(o.rest[0], ".py"):
+		c.runFile(o.rest[0], o.rest[1:])
+	case handlerOf(o.rest[0]) == nil && !strings.ContainsAny(o.rest[0], "/"+Unseen):
+		c.reach(Install, o.rest[0]) // it passes if the project declares it
+		c.develop(o.rest)
+	default:
+		c.wrap(o.rest)
 	}
 }
 

@@ -160,9 +160,10 @@ func sed(c *command) {
 func sedOnlyEdits(script string) bool {
 	skipPast := func(s string, delimiter byte) string {
 		for i := 0; i < len(s); i++ {
-			if s[i] == '\\' {
+			switch s[i] {
+			case '\\':
 				i++
-			} else if s[i] == delimiter {
+			case delimiter:
 				return s[i+1:]
 			}
 		}
