@@ -14,5 +14,5 @@ func openBrowser(url string) error {
 	case "windows":
 		argv = []string{"rundll32", "url.dll,FileProtocolHandler", url}
 	}
-	return exec.Command(argv[0], argv[1:]...).Start() //nolint:gosec,noctx // the browser outlives memmoat
+	return exec.Command(argv[0], argv[1:]...).Start() // the browser outlives memmoat
 }

@@ -20,7 +20,7 @@ func (a *app) mcpCommands() []*cobra.Command {
 
 // endpointOptions are the settings of an MCP endpoint in front of servers.
 func (a *app) endpointOptions(backend core.Backend, caller api.Caller, servers []mcp.Server) mcp.Options {
-	options := mcp.Options{Servers: servers, HoldWait: a.cfg.HoldWait.Duration, Version: Version(), Log: a.stderr}
+	options := mcp.Options{Servers: servers, Dir: caller.Dir, HoldWait: a.cfg.HoldWait.Duration, Version: Version(), Log: a.stderr}
 	// A core behind a socket takes no approval from here, so nobody is asked in vain.
 	if _, local := backend.(*core.Core); local {
 		options.Person = backend.Connect(core.AsPerson(caller))

@@ -39,7 +39,7 @@ func (s *stage) launch(session string, args []string) *agent {
 	if s.err != nil {
 		return a
 	}
-	a.process = exec.CommandContext(s.ctx, s.binary, args...) //nolint:gosec // this very program
+	a.process = exec.CommandContext(s.ctx, s.binary, args...)
 	a.process.Dir, a.process.Env, a.process.Stderr = s.path("project"), append(os.Environ(), s.env(session)...), &a.log
 	input, errIn := a.process.StdinPipe()
 	output, errOut := a.process.StdoutPipe()

@@ -38,7 +38,7 @@ type Line struct {
 // A stage is where a scene plays. After the first error, nothing more is done
 // or told, so a scene reads as its story.
 type stage struct {
-	ctx    context.Context //nolint:containedctx // a stage lives for one call of Run
+	ctx    context.Context // a stage lives for one call of Run
 	binary string
 	dir    string
 	listen func(Line)
@@ -113,7 +113,7 @@ func (s *stage) memmoat(args ...string) (string, int) {
 	if s.err != nil {
 		return "", -1
 	}
-	cmd := exec.CommandContext(s.ctx, s.binary, args...) //nolint:gosec // this very program
+	cmd := exec.CommandContext(s.ctx, s.binary, args...)
 	cmd.Dir, cmd.Env = s.path("project"), append(os.Environ(), s.env("terminal")...)
 	output, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {

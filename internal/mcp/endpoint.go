@@ -34,6 +34,8 @@ type Options struct {
 	Servers []Server
 	// Transparent makes the endpoint its one server, with no tools of memmoat's.
 	Transparent bool
+	// Dir is the agent's working folder, if it is on this machine.
+	Dir string
 	// HoldWait is how long a held call waits for the person.
 	HoldWait time.Duration
 	// Person carries what the person answers in a dialog to the core. If it is
@@ -56,7 +58,7 @@ type endpoint struct {
 	upstreams []*upstream
 	unasked   func(*wire.Message) // sends what belongs to no request
 
-	ctx    context.Context //nolint:containedctx // the life of the endpoint
+	ctx    context.Context // the life of the endpoint
 	cancel context.CancelFunc
 
 	hello       atomic.Pointer[wire.Message] // the client's initialize
@@ -83,7 +85,7 @@ func newEndpoint(core api.Conn, options Options, unasked func(*wire.Message)) *e
 		e.upstreams = append(e.upstreams, &upstream{Server: server, endpoint: e})
 	}
 	if !e.Transparent {
-		e.own = tools.All()
+		e.own = tools.All(e.Dir)
 	}
 	return e
 }

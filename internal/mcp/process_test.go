@@ -57,7 +57,7 @@ func playServer() {
 		case order == "hang":
 			time.Sleep(2 * patience)
 		case order == "spawn":
-			child := exec.Command(os.Args[0], "stubborn") //nolint:noctx // it is meant to linger
+			child := exec.Command(os.Args[0], "stubborn")
 			child.Stderr = os.Stderr
 			result = text(fmt.Sprint("started: ", child.Start()))
 		case order == "where":

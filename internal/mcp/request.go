@@ -13,7 +13,7 @@ import (
 // A stream is the way back to the client for the requests that came on it:
 // standard output, or the response to one HTTP request.
 type stream struct {
-	ctx    context.Context //nolint:containedctx // ends the requests with it
+	ctx    context.Context // ends the requests with it
 	send   func(*wire.Message)
 	header http.Header // of a stateless HTTP request, to check against its body
 	open   sync.WaitGroup
@@ -27,7 +27,7 @@ type request struct {
 	// consulted is set in a retry that brought the person's answer.
 	consulted bool
 
-	ctx    context.Context //nolint:containedctx // ends when it is answered or cancelled
+	ctx    context.Context // ends when it is answered or cancelled
 	cancel context.CancelCauseFunc
 	over   atomic.Bool
 	finish func()

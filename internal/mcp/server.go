@@ -18,7 +18,7 @@ import (
 )
 
 // TokenVariable holds the token of an endpoint on loopback, if the person fixes it.
-const TokenVariable = "MEMMOAT_HTTP_TOKEN" //nolint:gosec // a name
+const TokenVariable = "MEMMOAT_HTTP_TOKEN"
 
 // A Server is an MCP server to stand in front of.
 type Server struct {

@@ -12,10 +12,8 @@ import (
 	"memmoat/internal/handoff"
 )
 
-func handoffTools() []Tool { return handoffToolsIn("") }
-
-// handoffToolsIn takes the agent's working folder, or "" if that is on another machine.
-func handoffToolsIn(dir string) []Tool {
+// handoffTools takes the agent's working folder, or "" if that is on another machine.
+func handoffTools(dir string) []Tool {
 	h := handoffs{dir}
 	if filepath.Dir(dir) == dir { // where desktop apps start their servers
 		h.dir = ""

@@ -34,8 +34,9 @@ type Tool struct {
 // A Func runs a tool. The agent gets the text, or the error's as a failed result.
 type Func func(ctx context.Context, conn api.Conn, arguments jsontext.Value) (string, error)
 
-// All returns the table.
-func All() []Tool { return slices.Concat(sessionTools(), memoryTools(), handoffTools()) }
+// All returns the table, for an agent that works in dir. It is "" if that is on
+// another machine.
+func All(dir string) []Tool { return slices.Concat(sessionTools(), memoryTools(), handoffTools(dir)) }
 
 // Definition returns the tool as tools/list gives it.
 func (t Tool) Definition() jsontext.Value {

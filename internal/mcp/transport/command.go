@@ -47,7 +47,7 @@ func (c Command) Dial(to Receiver) (Link, error) {
 	}
 	defer stdout.Close()
 
-	cmd := exec.Command(c.program(), c.Argv[1:]...) //nolint:gosec,noctx // running the user's server is the job
+	cmd := exec.Command(c.program(), c.Argv[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, stdin, stdout, c.Stderr, grace
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	family, err := startFamily(cmd)

@@ -26,7 +26,7 @@ func startFamily(cmd *exec.Cmd) (*family, error) {
 		return nil, err
 	}
 	f := &family{group: cmd.Process.Pid}
-	watch := exec.Command("/bin/sh", "-c", reaper) //nolint:noctx // it must outlive memmoat
+	watch := exec.Command("/bin/sh", "-c", reaper) // it must outlive memmoat
 	watch.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.group}
 	_, err := watch.StdinPipe()
 	watched := err == nil && watch.Start() == nil // an image may have no shell
@@ -45,7 +45,7 @@ func (f *family) stop() { _ = syscall.Kill(-f.group, syscall.SIGTERM) }
 func writeNow(pipe *os.File, data []byte) (n int) {
 	if raw, err := pipe.SyscallConn(); err == nil {
 		_ = raw.Write(func(fd uintptr) bool {
-			n, _ = syscall.Write(int(fd), data) //nolint:gosec // a descriptor fits
+			n, _ = syscall.Write(int(fd), data)
 			return true
 		})
 	}

@@ -33,7 +33,7 @@ type remote struct {
 	Remote
 	to     Receiver
 	client *http.Client
-	ctx    context.Context //nolint:containedctx // the life of the link
+	ctx    context.Context // the life of the link
 	end    func(cause error)
 
 	mu        sync.Mutex

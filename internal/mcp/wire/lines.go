@@ -27,7 +27,7 @@ func NewLineReader(r io.Reader) *LineReader {
 func (r *LineReader) Next() ([]byte, error) {
 	line, err := r.in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		scratch := scratches.Get().(*[]byte) //nolint:forcetypeassert // the pool holds nothing else
+		scratch := scratches.Get().(*[]byte)
 		defer scratches.Put(scratch)
 		*scratch = append((*scratch)[:0], line...)
 		for errors.Is(err, bufio.ErrBufferFull) {

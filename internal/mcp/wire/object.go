@@ -40,7 +40,7 @@ type scanner struct {
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 func scan(data []byte) *scanner {
-	s := scanners.Get().(*scanner) //nolint:forcetypeassert // the pool holds nothing else
+	s := scanners.Get().(*scanner)
 	s.data, s.source = data, *bytes.NewBuffer(data)
 	s.Reset(&s.source, lenient())
 	return s
@@ -273,7 +273,7 @@ func Unquote(v jsontext.Value) string {
 		return string(v[1 : len(v)-1])
 	}
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // invalid UTF-8 is replaced
-	return unsafe.String(unsafe.SliceData(text), len(text))       //nolint:gosec // nothing else has text
+	return unsafe.String(unsafe.SliceData(text), len(text))       // nothing else has text
 }
 
 // Fields is a JSON object that memmoat writes itself.
