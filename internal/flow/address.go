@@ -145,7 +145,7 @@ func account(s string) (spot, bool) {
 	digits := count(bare, isDigit)
 	if phone && digits == len(bare)-1 && digits >= 7 && digits <= 15 ||
 		iban && all(bare, isAlnum) && digits >= 10 && len(bare) >= 15 && len(bare) <= 34 {
-		return spot{kind: Account, text: lower(bare)}, true
+		return spot{kind: Account, text: strings.ToUpper(bare)}, true
 	}
 	return spot{}, false
 }

@@ -173,10 +173,13 @@ func matchLink(pattern string, l link) bool {
 	}
 	pattern, wild := strings.CutPrefix(strings.TrimSuffix(pattern, "/*"), "*.")
 	parent, ok := parseLink(pattern)
+	if strings.HasSuffix(pattern, ".git") {
+		parent, ok = parseRemote(pattern)
+	}
 	if wild {
 		parent.host = "*." + parent.host
 	}
-	return ok && l.within(parent)
+	return ok && (l.within(parent) || l == link{parent.host, parent.rest + ".git"} && strings.HasSuffix(pattern, ".git"))
 }
 
 // parseRemote reads a git remote in URL or scp form, dropping the user's name.
