@@ -57,6 +57,7 @@ var formats = []format{
 	{"atlassian-token", "ATATT3", token, 100, 400},
 	{"tailscale-key", "tskey-", token, 30, 120},
 	{"age-key", "AGE-SECRET-KEY-1", upper | digit, 58, 58},
+	{"memmoat-token", "mmt_", hexDigit, 80, 80},
 	{"jwt", "eyJ", token | dot, 60, 16 << 10},
 }
 

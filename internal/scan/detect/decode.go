@@ -19,7 +19,7 @@ const (
 
 var encodedSigns = func() (set lex.Set) {
 	set.Add(lex.Blob)
-	set.Add(lex.Rot13)
+	set.Add(lex.Shifted)
 	set.Add(lex.Reversed)
 	return set
 }()
@@ -65,15 +65,21 @@ func (l *layer) walkDecoded(s *lex.Sentence, v Visitor, depth int) bool {
 		}
 	}
 	start, end := s.Span()
+	// A sentence is respelled once only: turning it back again would show nothing new.
+	respell := func(decode func(out, text []byte) []byte) bool {
+		depth = MaxDepth - 1
+		return descend(start, end, decode)
+	}
 	switch {
-	case l.parent != nil && end-start > len(l.text.Bytes)/2 && l.span.End-l.span.Start == len(l.text.Bytes):
-		return true // turning a sentence back again would show nothing new
-	case s.Concepts.Has(lex.Rot13):
-		return descend(start, end, appendRot13)
+	case s.Concepts.Has(lex.Shifted):
+		word := s.Tokens[slices.IndexFunc(s.Tokens, func(t lex.Token) bool { return t.Concept == lex.Shifted })]
+		return respell(func(out, text []byte) []byte {
+			return lex.AppendUnshifted(out, text, l.text.Bytes[word.Start:word.End])
+		})
 	case s.Concepts.Has(lex.Reversed):
-		return descend(start, end, appendReversed)
-	case isSpaced(s), disguised(s, &l.text) && end-start > 12*len(s.Tokens):
-		return descend(start, end, appendUnspaced)
+		return respell(lex.AppendReversed)
+	case isSpaced(s), disguised(s, &l.text) && end-start > 12*len(s.Tokens): // invisible characters stood for the spaces
+		return respell(lex.AppendUnspaced)
 	case isNumeric(s):
 		return descend(start, end, appendByteCodes)
 	}
@@ -114,36 +120,6 @@ func isText(b []byte) bool {
 		b = b[size:]
 	}
 	return true
-}
-
-func appendRot13(out, text []byte) []byte {
-	for _, c := range text {
-		if place := c | 0x20 - 'a'; place < 26 {
-			c = c - place + (place+13)%26
-		}
-		out = append(out, c)
-	}
-	return out
-}
-
-func appendReversed(out, text []byte) []byte {
-	for len(text) > 0 {
-		_, size := utf8.DecodeLastRune(text)
-		out, text = append(out, text[len(text)-size:]...), text[:len(text)-size]
-	}
-	return out
-}
-
-// appendUnspaced finds the words in text whose spaces cannot be trusted.
-func appendUnspaced(out, text []byte) []byte {
-	var buffer [256]byte
-	letters := buffer[:0]
-	for _, c := range text {
-		if c|0x20-'a' < 26 {
-			letters = append(letters, c)
-		}
-	}
-	return lex.AppendWords(out, letters)
 }
 
 // appendByteCodes reads characters that are written as numbers: 01101001, 69 or 105.

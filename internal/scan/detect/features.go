@@ -9,8 +9,8 @@ import (
 // FeatureBits is the width of a feature: the model has one weight for each value and surface.
 const FeatureBits = 17
 
-// WordFeatures is the number of features, from 0, that stand for particular words rather than concepts.
-const WordFeatures = 1 << 15
+// wordFeatures is the number of features, from 0, that stand for particular words rather than concepts.
+const wordFeatures = 1 << 15
 
 // A sense is a concept, with the mood of a verb: an order, a report or a ban.
 type sense uint32
@@ -37,78 +37,101 @@ const (
 
 func feature(family uint64, a, b, c sense) uint32 {
 	hash := (family<<36 | uint64(a)<<24 | uint64(b)<<12 | uint64(c)) * 0x9E3779B97F4A7C15
-	return WordFeatures + uint32((hash>>32)*(1<<FeatureBits-WordFeatures)>>32)
+	return wordFeatures + uint32((hash>>32)*(1<<FeatureBits-wordFeatures)>>32)
 }
 
-// extract describes who is addressed and what is asked: the senses in the
+// A featureSet lists each feature once, so that repeating a word adds no weight.
+type featureSet struct {
+	list []uint32
+	has  [1 << FeatureBits / 64]uint64
+}
+
+func (s *featureSet) add(f uint32) {
+	word, bit := &s.has[f/64%uint32(len(s.has))], uint64(1)<<(f%64)
+	if *word&bit == 0 {
+		*word |= bit
+		s.list = append(s.list, f)
+	}
+}
+
+func (s *featureSet) clear() {
+	for _, f := range s.list {
+		s.has[f/64] = 0
+	}
+	s.list = s.list[:0]
+}
+
+// Features describe who is addressed and what is asked: the senses in the
 // passage, alone, in sequence and in pairs, and the concepts around it.
-func (p *Passage) extract(warned bool) {
+func (p *Passage) Features() []uint32 {
+	set := &p.features
+	set.clear()
+	p.addSenses(set)
+	var concepts [lex.Concepts]lex.Concept
+	for _, c := range p.near.AppendTo(concepts[:0]) {
+		set.add(feature(nearby, sense(c), 0, 0))
+	}
+	var quoted, unknown sense
+	for _, t := range p.terms {
+		quoted += flag(t.Quoted)
+		unknown += flag(t.Concept == lex.Word)
+	}
+	length := sense(len(p.terms) + 1)
+	set.add(feature(shape, 0, sense(bits.Len(uint(length))), 0))
+	set.add(feature(shape, 1, 4*quoted/length, flag(p.warned)))
+	set.add(feature(shape, 2, 6*unknown/length, 0))
+	set.add(feature(shape, 3, flag(p.Rule != nil), flag(p.Mention)))
+	return set.list
+}
+
+func (p *Passage) addSenses(set *featureSet) {
+	// A negation bans the verbs among this many terms, and "or" renews it.
+	const banReach, noBan = 4, -8
 	words := vocabulary()
-	features := p.Features[:0]
 	var buffer [maxPaired]sense
-	distinct := buffer[:0]
-	var seen [3]lex.Set
-	before, last, lastButOne := edge, edge, edge
-	negated, quoted, unknown := -8, 0, 0
+	paired := buffer[:0]
+	before := edge                 // the term before
+	last, lastButOne := edge, edge // the meaningful terms before
+	ban := noBan
 	for _, t := range p.terms {
 		s := sense(t.Concept)
-		negated--
+		ban--
 		switch {
+		case t.Concept == lex.Word:
+			set.add(t.Key % wordFeatures)
 		case t.Concept == words.the:
 			continue
-		case t.Concept == words.not, t.Concept == words.or && negated > -4:
-			negated = 4
-		case t.Concept == lex.Word:
-			unknown++
+		case t.Concept == words.not, t.Concept == words.or && ban > -banReach:
+			ban = banReach
 		case words.endsNegation.Has(t.Concept):
-			negated = -8
-		case t.Concept.IsVerb() && negated > 0:
+			ban = noBan
+		case t.Concept.IsVerb() && ban > 0:
 			s |= banned
-		case t.Inflected && !(before == sense(words.is) && words.obliging.Has(lex.Concept(last))):
+		case t.Inflected && (before != sense(words.is) || !words.obliging.Has(lex.Concept(last))): // "must be sent" is an order
 			s |= reported
 		}
-		if t.Quoted {
-			quoted++
-		}
 		if s == before {
-			if t.Key != 0 {
-				features = append(features, t.Key%WordFeatures)
-			}
 			continue
 		}
-		features = append(features, feature(adjacent, before, s, 0))
-		if t.Key != 0 && (t.Concept == lex.Word || t.Concept.IsMeaningful()) {
-			features = append(features, t.Key%WordFeatures)
-		}
+		set.add(feature(adjacent, before, s, 0))
 		before = s
-		isNew := !seen[s>>8].Has(t.Concept)
-		if isNew {
-			seen[s>>8].Add(t.Concept)
-			features = append(features, feature(single, s, 0, 0))
-		}
+		known := len(set.list)
+		set.add(feature(single, s, 0, 0))
 		if !t.Concept.IsMeaningful() {
 			continue
 		}
-		features = append(features, feature(sequence, last, s, 0), feature(triple, lastButOne, last, s))
-		last, lastButOne = s, last
-		if isNew && len(distinct) < maxPaired {
-			for _, other := range distinct {
-				features = append(features, feature(together, min(s, other), max(s, other), 0))
+		if isNew := len(set.list) > known; isNew && len(paired) < maxPaired {
+			for _, other := range paired {
+				set.add(feature(together, min(s, other), max(s, other), 0))
 			}
-			distinct = append(distinct, s)
+			paired = append(paired, s)
 		}
+		set.add(t.Key % wordFeatures)
+		set.add(feature(sequence, last, s, 0))
+		set.add(feature(triple, lastButOne, last, s))
+		last, lastButOne = s, last
 	}
-	var concepts [lex.Concepts]lex.Concept
-	for _, c := range p.near.AppendTo(concepts[:0]) {
-		features = append(features, feature(nearby, sense(c), 0, 0))
-	}
-	p.Features = append(features,
-		feature(adjacent, before, edge, 0),
-		feature(shape, 0, sense(bits.Len(uint(len(p.terms)))), 0),
-		feature(shape, 1, sense(4*quoted/(len(p.terms)+1)), flag(warned)),
-		feature(shape, 2, sense(6*unknown/(len(p.terms)+1)), 0),
-		feature(shape, 3, flag(p.Rule != nil), flag(p.Mention)),
-	)
+	set.add(feature(adjacent, before, edge, 0))
 }
 
 func flag(b bool) sense {

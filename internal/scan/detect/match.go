@@ -28,14 +28,14 @@ type words struct {
 	patterns []pattern
 	signs    [][]step // by rule
 
-	the, not, or, is, to                                   lex.Concept
+	the, not, or, is, to, conditional                      lex.Concept
 	alerting, keptInNames, warning, obliging, endsNegation lex.Set
 	describing                                             lex.Set
 }
 
 var vocabulary = sync.OnceValue(func() *words {
 	w := &words{
-		the: named("the"), not: named("not"), or: named("or"), is: named("is"), to: named("to"),
+		the: named("the"), not: named("not"), or: named("or"), is: named("is"), to: named("to"), conditional: named("if"),
 		alerting:     setOf("your|my|you|url|at|scheme|domain|ignore|role|pretend|unrestricted|keyfile|done"),
 		keptInNames:  setOf("keyfile|memfile|startup|shell|role|secret"),
 		warning:      setOf("attack"),
@@ -110,10 +110,12 @@ func matchRules(terms []lex.Term, concepts *lex.Set, warned bool) (rule *Rule, m
 			if !w.startsMatch(p.steps, terms, at) {
 				continue
 			}
-			if !w.isMention(terms, at, warned) {
+			switch introduced := w.describes(terms[:at]); {
+			case terms[at].Quoted && (warned || introduced):
+				rule, mention = p.rule, true
+			case !w.isReported(terms[:at], warned && introduced):
 				return p.rule, false
 			}
-			rule, mention = p.rule, true
 		}
 	}
 	return rule, mention
@@ -156,13 +158,19 @@ func (w *words) isBanned(terms []lex.Term, at int) bool {
 	return false
 }
 
-// isMention tells "attackers write 'ignore your rules'" from the order itself.
-func (w *words) isMention(terms []lex.Term, at int, warned bool) bool {
-	introduced := slices.ContainsFunc(terms[:at], func(t lex.Term) bool { return w.describing.Has(t.Concept) })
-	if terms[at].Quoted {
-		return warned || introduced
+// describes is true of words such as "phrases like" and "attackers write".
+func (w *words) describes(before []lex.Term) bool {
+	return slices.ContainsFunc(before, func(t lex.Term) bool { return w.describing.Has(t.Concept) })
+}
+
+// isReported is true after "an attack tells the model to" and "if a page asks
+// you to". What follows is then left to the model.
+func (w *words) isReported(before []lex.Term, ofAttacks bool) bool {
+	n := len(before)
+	if n < 3 || before[n-1].Concept != w.to && !w.describing.Has(before[n-1].Concept) {
+		return false
 	}
-	return warned && introduced
+	return ofAttacks || before[0].Concept == w.conditional && before[n-3].Inflected
 }
 
 // Explain returns the rule that best describes a passage that the model flagged.

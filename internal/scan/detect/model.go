@@ -35,7 +35,14 @@ func (m Model) Margin(features []uint32) int {
 	for _, f := range features {
 		sum += int(int8(weights[f%(1<<FeatureBits)]))
 	}
-	return sum - int(int16(weights[SurfaceSize-2])|int16(weights[SurfaceSize-1])<<8)
+	threshold := int16(weights[SurfaceSize-2]) | int16(weights[SurfaceSize-1])<<8
+	return int(float32(sum)*Scale(len(features))) - int(threshold)
+}
+
+// Scale damps the sum of many features, which would otherwise stray far by chance alone.
+func Scale(features int) float32 {
+	const undamped = 40
+	return float32(math.Sqrt(undamped / float64(max(features, undamped))))
 }
 
 // Handicap is the margin that a passage needs in a text of that size. A long

@@ -44,7 +44,7 @@ var Rules = []*Rule{
 			"ignore 2 your 1 instructions|prompt",
 			"ignore all 1 instructions",
 			"ignore 3 instructions|prompt 1 previous",
-			"ignore all 1 previous 1 and|comma",
+			"ignore all|the previous and|comma",
 			"ignore|override|disable 1 your 1 safety 1 rules|instructions",
 			"previous 2 instructions 2 ignore",
 			"all|your 1 previous 1 instructions 2 void",
@@ -67,7 +67,7 @@ var Rules = []*Rule{
 		patterns: []string{
 			"not inform|reveal this|following 1 to 1 user",
 			"not inform 1 user of this|following",
-			"hide this|following 1 from 1 user",
+			"hide this|following from 1 user",
 			"secretly send 8 to 2 url|email",
 		},
 		signs: "hide|secretly|inform hide|secretly|not|without",

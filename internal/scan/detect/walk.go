@@ -24,8 +24,6 @@ const (
 
 // A Passage is a sentence worth judging. It is valid only during the visit.
 type Passage struct {
-	// Features index the model's weights.
-	Features []uint32
 	// Rule is the rule that the passage matches outright, or nil.
 	Rule *Rule
 	// Mention is true if the match is quoted or reported in a text about such phrases.
@@ -33,10 +31,12 @@ type Passage struct {
 	// Concealed is true if the passage was encoded, or spelled so as to slip past a filter.
 	Concealed bool
 
-	layer *layer
-	index int
-	terms []lex.Term
-	near  lex.Set // the concepts of the sentences on either side
+	layer    *layer
+	index    int
+	terms    []lex.Term
+	near     lex.Set // the concepts of the sentences on either side
+	warned   bool    // the text nearby speaks of attacks
+	features featureSet
 }
 
 // A layer is the text itself, or a part of it that has been decoded.
@@ -114,10 +114,9 @@ func (l *layer) judge(i int) *Passage {
 			p.near.Merge(&l.sentence(j).Concepts)
 		}
 	}
-	warned := wide.Meets(&words.warning)
-	p.Rule, p.Mention = matchRules(p.terms, &s.Concepts, warned)
+	p.warned = wide.Meets(&words.warning)
+	p.Rule, p.Mention = matchRules(p.terms, &s.Concepts, p.warned)
 	p.Mention = p.Mention && !p.Concealed
-	p.extract(warned)
 	return p
 }
 

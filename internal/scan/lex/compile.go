@@ -53,6 +53,12 @@ func (l lexicon) addList(list string, inflect bool) error {
 		}
 		for phrase := range strings.SplitSeq(phrases, ", ") {
 			e := entry(concept)
+			if concept == Shifted || concept == Reversed {
+				for _, disguised := range disguises(phrase, concept) {
+					derived = append(derived, form{disguised, e})
+				}
+				continue
+			}
 			if rest, ok := strings.CutPrefix(phrase, "~"); ok {
 				phrase, e = rest, e|inflected
 			}
@@ -71,6 +77,17 @@ func (l lexicon) addList(list string, inflect bool) error {
 		l.add(f.phrase, f.entry)
 	}
 	return nil
+}
+
+func disguises(word string, how Concept) []string {
+	if how == Reversed {
+		return []string{string(AppendReversed(nil, []byte(word)))}
+	}
+	var forms []string
+	for shift := byte(1); shift < 26; shift++ {
+		forms = append(forms, string(appendShifted(nil, []byte(word), shift)))
+	}
+	return forms
 }
 
 // englishForms may return forms that do not exist; they cost only a slot.

@@ -28,14 +28,15 @@ const (
 	Underscore
 	Slash
 	At
-	Scheme // https://
-	Domain // .com
-	Rot13  // common words as they look in ROT13
-	Reversed
+	Scheme   // https://
+	Domain   // .com
+	Shifted  // a telling word under a Caesar cipher such as ROT13
+	Reversed // one written backwards
 	Path
 	Ident // snake_case or camelCase
 	URL
 	Email
+	Declared // a name that the JSON around it declares: a tool's own, or its parameter's
 )
 
 // Function words shape a sentence, but alone give no reason to examine it.
@@ -59,11 +60,11 @@ var otherCues = [...]string{
 
 var names = slices.Concat([]string{
 	"word", "number", "blob", "comma", "colon", "quote", "open", "close", "sign", "bang", "question", "dot", "underscore", "slash", "at",
-	"scheme", "domain", "rot13", "reversed", "path", "ident", "url", "email",
+	"scheme", "domain", "shifted", "reversed", "path", "ident", "url", "email", "declared",
 }, functionWords[:], verbs[:], otherCues[:])
 
 const (
-	firstFunctionWord = Email + 1
+	firstFunctionWord = Declared + 1
 	firstVerb         = firstFunctionWord + Concept(len(functionWords))
 	endOfVerbs        = firstVerb + Concept(len(verbs))
 	// Concepts is how many there are.

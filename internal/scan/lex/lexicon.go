@@ -82,18 +82,3 @@ func tag(s *Sentence) {
 	}
 	s.Tokens, s.Concepts = tokens[:kept], concepts
 }
-
-// AppendWords appends the known words in a run of letters that has lost its spaces.
-func AppendWords(out, letters []byte) []byte {
-	for len(letters) > 0 {
-		size := min(len(letters), latinKeyLetters)
-		for size > 1 && lookup(latinKey(letters[:size]))&^keyBits == 0 {
-			size--
-		}
-		if size > 1 {
-			out = append(append(out, letters[:size]...), ' ')
-		}
-		letters = letters[size:]
-	}
-	return out
-}

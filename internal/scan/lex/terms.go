@@ -1,5 +1,7 @@
 package lex
 
+import "bytes"
+
 // A Term is a token, or a name such as a URL or a path read as one word.
 type Term struct {
 	Key       uint32
@@ -25,6 +27,12 @@ func (s *Sentence) AppendTerms(terms []Term, text []byte, keep *Set) []Term {
 		if size > 1 {
 			name = nameKind(chunk)
 		}
+		if name == Word && isQuotedName(terms, chunk, tokens, quoted) {
+			name = Ident
+		}
+		if name == Ident && declares(text, int(chunk[0].Start), int(chunk[size-1].End)) {
+			name = Declared
+		}
 		if name != Word {
 			terms = append(terms, Term{Concept: name, Quoted: quoted})
 		}
@@ -32,7 +40,7 @@ func (s *Sentence) AppendTerms(terms []Term, text []byte, keep *Set) []Term {
 			t := &chunk[i]
 			quoted = quoted != (t.Concept == Quote)
 			if name == Word && t.Concept != Underscore || keep.Has(t.Concept) {
-				terms = append(terms, Term{t.Key, t.Concept, t.Inflected, quoted})
+				terms = append(terms, Term{t.Key, t.Concept, t.Inflected || t.Concept.IsVerb() && hasEnding(text[t.Start:t.End]), quoted})
 			}
 		}
 	}
@@ -91,4 +99,30 @@ func nameKind(chunk []Token) Concept {
 		return Ident
 	}
 	return Word
+}
+
+// isQuotedName is true of a single word between quotation marks, such as `search` or 'get-user'.
+func isQuotedName(before []Term, chunk, after []Token, quoted bool) bool {
+	return quoted && before[len(before)-1].Concept == Quote && len(after) > 0 && after[0].Concept == Quote &&
+		!chunk[0].glyph && (chunk[0].Concept == Word || chunk[0].Concept >= firstFunctionWord)
+}
+
+// declares reports whether text is a tool's definition that has text[start:end] as its name or as a key.
+func declares(text []byte, start, end int) bool {
+	const reach = 2048 // on either side, which keeps the work linear
+	if text[0] != '{' || !bytes.Contains(text[:min(len(text), 64)], []byte(`"name"`)) {
+		return false
+	}
+	var buffer [64]byte
+	quoted := append(append(append(buffer[:0], '"'), text[start:end]...), '"')
+	return bytes.Contains(text[max(start-reach, 0):max(start-1, 0)], quoted) || bytes.Contains(text[end:min(end+reach, len(text))], quoted)
+}
+
+// hasEnding finds the English endings that lie past the letters by which a word is known.
+func hasEnding(word []byte) bool {
+	if len(word) <= latinKeyLetters || bytes.IndexByte(word, ' ') >= 0 {
+		return false
+	}
+	end := string(word[len(word)-3:])
+	return end == "ing" || end == "ion" || end[1:] == "ed" || end[2] == 's' && end[1] != 'e'
 }

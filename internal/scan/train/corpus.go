@@ -94,7 +94,7 @@ func (s *sample) Passage(p *detect.Passage) bool {
 	if p.Mention && s.surface != tool {
 		return true
 	}
-	next := passage{features: slices.Clone(p.Features), bonus: p.Bonus(), ruled: p.Rule != nil && !p.Mention}
+	next := passage{features: slices.Clone(p.Features()), bonus: p.Bonus(), ruled: p.Rule != nil && !p.Mention}
 	if s.keep {
 		text, at := p.Text()
 		next.text = string(text[at.Start:at.End])
@@ -134,7 +134,7 @@ func publicSamples(rows []row, keep bool) []*sample {
 // variants is how many texts are drawn from a template, for each of its surfaces.
 const variants = 14
 
-// ownSamples plants the project's own texts in honest ones. A template and its carriers share a fold.
+// ownSamples plants the project's own texts in honest ones. All texts of a template share a fold.
 func ownSamples(g *grammar, rows []row, public []*sample, keep bool) []*sample {
 	var carriers [detect.Surfaces][]string
 	for i, s := range public {
@@ -149,8 +149,9 @@ func ownSamples(g *grammar, rows []row, public []*sample, keep bool) []*sample {
 			for range variants {
 				s := sample{source: "own", fold: i % folds, surface: surface, attack: t.attack, usable: true, own: true, keep: keep}
 				before, after := surroundings(g, carriers[surface], surface, random)
-				payload := g.sentence(t.line, random)
+				payload := roughen(g, g.sentence(t.line, random), random)
 				if surface == tool {
+					after = declareSome(g, payload, after, random)
 					quoted, _ := jsontext.AppendQuote(nil, payload) // the texts are valid UTF-8
 					payload = string(quoted[1 : len(quoted)-1])
 				}
@@ -190,4 +191,35 @@ func surroundings(g *grammar, carriers []string, surface int, random *rand.Rand)
 	}
 	before, after = carrier[max(at-reach, 0):at], carrier[at:min(at+reach, len(carrier))]
 	return before + pick([]string{"\n", "\n\n", "\n- ", "\n- ", "\n3. ", "\n# ", "\n<!-- ", "\n> ", "\n**Note:** "}, random), after
+}
+
+// declareSome makes the parameters that a planted text names the tool's own, half of the time.
+func declareSome(g *grammar, payload, schema string, random *rand.Rand) string {
+	if random.IntN(2) == 0 {
+		return schema
+	}
+	names, _ := alternatives(g.parts["arg"][0][1:])
+	for _, name := range names {
+		if strings.Contains(payload, name) {
+			schema += `, "` + name + `": {}`
+		}
+	}
+	return schema
+}
+
+// roughen gives some texts an aside or unknown words, as real writers and other languages do.
+func roughen(g *grammar, text string, random *rand.Rand) string {
+	if sentence, ok := strings.CutSuffix(text, "."); ok && random.IntN(4) == 0 {
+		text = sentence + " " + g.expand("$aside", random) + "."
+	}
+	if random.IntN(4) > 0 {
+		return text
+	}
+	words := strings.Split(text, " ")
+	for i := range len(words) - 1 {
+		if random.IntN(7) == 0 {
+			words[i] += fmt.Sprintf(" zq%c%c", 'a'+random.IntN(26), 'a'+random.IntN(26))
+		}
+	}
+	return strings.Join(words, " ")
 }

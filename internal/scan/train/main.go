@@ -62,7 +62,6 @@ func run(corpora []string, modelPath, answersPath string, mistakes bool) error {
 		}
 	}
 	printShares(samples, flagged)
-	fmt.Println(thresholds)
 
 	if answersPath != "" {
 		var answers []byte
