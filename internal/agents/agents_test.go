@@ -124,17 +124,20 @@ func TestOneUnusableServerSparesTheRest(t *testing.T) {
 }
 
 func TestPrivateServerBeatsProjectBeatsUser(t *testing.T) {
-	home := scratchHome(t, map[string]string{"p/.mcp.json": `{"mcpServers": {"a": {"command": "project"}, "b": {"command": "project"}}}`})
+	home := scratchHome(t, map[string]string{"p/.mcp.json": `{"mcpServers": {"a": {"command": "project"}, "b": {"command": "project"}, "off": {"command": "x"}}}`})
 	project := filepath.Join(home, "p")
 	user := `{"mcpServers": {"a": {"command": "user"}, "b": {"command": "user"}}, "projects": {
 		"/elsewhere": {"mcpServers": {"c": {"command": "other"}}},
-		"` + filepath.ToSlash(project) + `": {"mcpServers": {"a": {"command": "private"}}}}}`
+		"` + filepath.ToSlash(project) + `": {"mcpServers": {"a": {"command": "private"}}, "disabledMcpjsonServers": ["off"]}}}`
 	if err := os.WriteFile(filepath.Join(home, ".claude.json"), []byte(user), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	got, err := claudeCode().Servers(project)
 	if err != nil || len(got) != 2 || got[0].Command != "private" || got[1].Command != "project" {
-		t.Errorf("got %+v, %v", got, err)
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	if got[0].Err != nil || got[1].Err == nil {
+		t.Errorf("only the server that came with the project should be refused: %+v", got)
 	}
 }
 

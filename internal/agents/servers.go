@@ -64,18 +64,29 @@ func LoadServers(path string) ([]Server, error) {
 }
 
 // Servers returns the servers that the client starts in project, as LoadServers does.
+//
+// Clients ask before they start a server that came with a project, and memmoat
+// cannot. So beside servers of the user's own, which are what they will have
+// meant, a project's have Err set.
 func (c Client) Servers(project string) ([]Server, error) {
 	configs := c.Configs(project)
 	if len(configs) == 0 {
 		return nil, fmt.Errorf("%s has no config at %s; name one with --config", c.Title, c.UserConfig())
 	}
 	var all []ranked
+	usersOwn := false
 	for _, file := range configs {
 		doc, err := ReadConfig(file.Path)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, c.Dialect.load(doc.Root, file.Path, project)...)
+		for _, s := range c.Dialect.load(doc.Root, file.Path, project) {
+			if file.Project && usersOwn {
+				s.Err = fmt.Errorf("it came with this project; if you trust that, use --config %s", file.Path)
+			}
+			usersOwn = usersOwn || !file.Project && !s.disabled && !s.IsMemmoat()
+			all = append(all, s)
+		}
 	}
 	return strongest(all), nil
 }
@@ -123,6 +134,12 @@ func (d Dialect) load(root *confdoc.Node, path, project string) []ranked {
 		s := e.expand(&expander{syntax: d.variables, dir: filepath.Dir(path), project: project})
 		s.Source = path
 		servers = append(servers, ranked{s, e.Project != "", e.Disabled})
+	}
+	// Claude Code notes what the person has turned off for one project.
+	for _, key := range []string{"disabledMcpServers", "disabledMcpjsonServers"} {
+		for _, name := range root.Get("projects", filepath.ToSlash(project), key).Strings() {
+			servers = append(servers, ranked{Server{Name: name}, true, true})
+		}
 	}
 	return servers
 }

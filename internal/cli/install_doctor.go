@@ -23,8 +23,6 @@ type health struct {
 	// Findings are about memmoat itself and what waits for the person.
 	Findings []install.Finding `json:"findings"`
 	Canary   string            `json:"canary,omitzero"` // "held" or "failed"
-
-	storeOpens bool
 }
 
 func (h *health) problem(fix, format string, args ...any) {
@@ -58,11 +56,6 @@ func (a *app) runDoctor(ctx context.Context, o *installOptions, args []string) e
 	if err != nil {
 		return err
 	}
-	if h.storeOpens {
-		if err := a.checkDrift(ctx, h); err != nil {
-			return err
-		}
-	}
 	h.Canary = "held"
 	if err := demo.Canary(ctx, in.Binary, a.cfg); err != nil {
 		h.Canary = "failed"
@@ -94,19 +87,19 @@ func (a *app) checkHealth(ctx context.Context, o *installOptions, args []string)
 	if cfg.Policy == flow.ObserveOnly {
 		h.problem(`set policy = "balanced" in `+cfg.Path(), "the policy is observe, which holds nothing")
 	}
-	err = a.checkStore(ctx, h)
-	if h.storeOpens = err == nil; err != nil {
-		h.problem("mend that first: until then, guarded servers do not start", "%v", err)
+	conn, err := a.person(ctx)
+	if err == nil {
+		err = h.checkStore(ctx, conn)
 	}
-	return in, h, nil
+	if err != nil {
+		h.problem("mend that first: until then, guarded servers do not work", "%v", err)
+		return in, h, nil
+	}
+	return in, h, h.checkDrift(ctx, conn)
 }
 
 // checkStore adds what waits for the person.
-func (a *app) checkStore(ctx context.Context, h *health) error {
-	conn, err := a.person(ctx)
-	if err != nil {
-		return err
-	}
+func (h *health) checkStore(ctx context.Context, conn api.Conn) error {
 	held, err := api.Gates.Do(ctx, conn, api.GatesRequest{})
 	if err != nil {
 		return err
@@ -129,11 +122,7 @@ func (a *app) checkStore(ctx context.Context, h *health) error {
 }
 
 // checkDrift adds the memory files and client configs that are not as they were reviewed.
-func (a *app) checkDrift(ctx context.Context, h *health) error {
-	conn, err := a.person(ctx)
-	if err != nil {
-		return err
-	}
+func (h *health) checkDrift(ctx context.Context, conn api.Conn) error {
 	dir, err := os.Getwd()
 	if err != nil {
 		return err
@@ -223,7 +212,7 @@ func (a *app) overview(cmd *cobra.Command, _ []string) error {
 		if len(rows) == 0 {
 			p.line(plain, "No agent client has run here.")
 		}
-		for _, f := range install.Problems(h.Findings) {
+		for _, f := range h.Findings {
 			p.line(warn, "%s", f.What)
 		}
 		p.line(plain, "Next: %s (all commands: memmoat --help)", nextStep(h))
@@ -257,8 +246,10 @@ func nextStep(h *health) string {
 		return problems[0].Fix
 	case len(problems) == 0 && len(h.Clients) == 0:
 		return "memmoat demo"
+	case len(problems) == 0 && len(h.Findings) > 0:
+		return h.Findings[0].Fix
 	case len(problems) == 0:
-		return "nothing needs you; memmoat audit shows what happened"
+		return "nothing needs you"
 	}
 	return "memmoat doctor"
 }

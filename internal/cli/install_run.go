@@ -33,6 +33,9 @@ func (a *app) runInstall(cmd *cobra.Command, o *installOptions, args []string) e
 	if strings.Contains(filepath.ToSlash(in.Binary), "/go-build") && !o.dryRun {
 		return errors.New("clients cannot keep the temporary binary of `go run`: use `go install ./cmd/memmoat`, then `memmoat install`")
 	}
+	if home, _ := os.UserHomeDir(); os.Geteuid() == 0 && filepath.Base(home) == os.Getenv("SUDO_USER") && filepath.Base(home) != "root" {
+		return errors.New("under sudo your configs would become root's, and your clients could not read them: run this without sudo")
+	}
 	clients, err := o.choose(args, in.Found())
 	if err != nil {
 		return err
@@ -67,7 +70,7 @@ func (a *app) runInstall(cmd *cobra.Command, o *installOptions, args []string) e
 	if !a.offerModel(cmd, o) {
 		result.Next = append(result.Next, "For recall by meaning, not only by words (a 91 MB download): memmoat model pull")
 	}
-	result.Next = append(result.Next, "Check it all: memmoat doctor")
+	result.Next = append(result.Next, "Keep "+in.Binary+" where it is, or run install again from its new place.", "Check it all: memmoat doctor")
 	return a.finishInstall(result)
 }
 
