@@ -74,7 +74,7 @@ func dialog(ctx context.Context, system, text string) *exec.Cmd {
 			`if ($choice -eq 'Yes') { 'Approve' } elseif ($choice -eq 'No') { 'Deny' }`)
 	case hasScreen():
 		return exec.CommandContext(ctx, "zenity", "--question", "--switch", "--no-markup", "--width=520", "--title="+title,
-			"--extra-button=Approve", "--extra-button=Deny", "--text="+text)
+			"--extra-button=Deny", "--extra-button=Approve", "--text="+text)
 	default:
 		return nil
 	}
