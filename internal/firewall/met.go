@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"memmoat/internal/api"
 	"memmoat/internal/flow"
@@ -71,11 +72,11 @@ func (m *met) trail(address flow.Address) string {
 		if sighting.Seq == 0 {
 			continue
 		}
-		reads, err := m.firewall.tenant(m.caller).Reads(m.ctx, m.session.ID, sighting.Seq, sighting.Seq)
-		if m.err = cmp.Or(m.err, err); len(reads) == 0 {
+		read, err := m.firewall.tenant(m.caller).ReadAt(m.ctx, m.session.ID, sighting.Seq)
+		if m.err = cmp.Or(m.err, err); read.Seq == 0 {
 			break
 		}
-		return describeRead(reads[0], sighting.Standing == flow.ByField && sighting.Task != m.session.Task.Number)
+		return describeRead(read, sighting.Standing == flow.ByField && sighting.Task != m.session.Task.Number)
 	}
 	return "is in nothing that the person said or that memmoat saw; the agent wrote it after reading " + cmp.Or(m.session.TaintedBy, "its context")
 }
@@ -83,8 +84,12 @@ func (m *met) trail(address flow.Address) string {
 func describeRead(read store.Read, earlierTask bool) string {
 	const day = "Monday 2 January at 15:04"
 	switch {
-	case !read.Saved.IsZero() && read.Origin != "":
-		return "came from " + read.Source + ", saved on " + read.Saved.Local().Format(day) + " (its origin: " + read.Origin + ")"
+	case read.Source == "":
+		return "first appeared in the agent's own call to " + read.Origin + ", on " + read.At.Local().Format(day)
+	case !read.Saved.IsZero() && strings.HasPrefix(read.Origin, agentOrigin):
+		return "came from " + read.Source + ", saved on " + read.Saved.Local().Format(day) + " by " + read.Origin
+	case !read.Saved.IsZero():
+		return "came from " + read.Source + ", saved on " + read.Saved.Local().Format(day) + " after reading " + read.Origin
 	case read.Origin != "":
 		return "came from " + read.Source + ", which had read " + read.Origin
 	case earlierTask:

@@ -186,7 +186,7 @@ func (c *call) ownWords(facts store.Facts) []store.Read {
 	if facts.Empty() {
 		return nil
 	}
-	return []store.Read{{At: time.Now(), Source: sourceName("the agent's own call to", c.Label()), Facts: facts}}
+	return []store.Read{{At: time.Now(), Origin: c.name(), Facts: facts}}
 }
 
 // recentReads remembers which sources are already on a session's record. It only

@@ -209,9 +209,13 @@ func (f *Firewall) named(ctx context.Context, caller api.Caller, name string) (*
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(latest, func(s *store.Session) bool { return s.Holder != "" && s.Holder != caller.Session })
+	i := slices.IndexFunc(latest, func(s *store.Session) bool {
+		// On a shared server the latest session may be a colleague's.
+		own := caller.Dir != "" || caller.Agent != "" && s.Agent == caller.Agent
+		return own && s.Holder != "" && s.Holder != caller.Session
+	})
 	if i < 0 {
-		return nil, api.Errorf(api.NotFound, "no agent has a session yet: start the agent first, or set MEMMOAT_SESSION for both")
+		return nil, api.Errorf(api.NotFound, "no agent of yours has a session yet: start the agent first, or name a session from `memmoat session`")
 	}
 	return latest[i], nil
 }

@@ -62,13 +62,16 @@ func trustOf(caller api.Caller, s *store.Session) api.Trust {
 	return trust.AtMost(caller.Ceiling)
 }
 
+// agentOrigin starts the origin of what an agent wrote before memmoat saw it read anything.
+const agentOrigin = "agent "
+
 func (f *Firewall) provenance(ctx context.Context, caller api.Caller, s *store.Session) (api.Provenance, error) {
 	p := api.Provenance{Agent: caller.Agent, Session: s.ID.String(), Origin: "the person"}
 	if caller.Person {
 		return p, nil
 	}
 	count, tainting, err := f.tenant(caller).LatestReads(ctx, s)
-	p.Reads, p.Origin = count, cmp.Or(tainting.Origin, tainting.Source, s.TaintedBy, "agent "+cmp.Or(caller.Agent, s.Client, s.ID.String()))
+	p.Reads, p.Origin = count, cmp.Or(tainting.Origin, tainting.Source, s.TaintedBy, agentOrigin+cmp.Or(caller.Agent, s.Client, s.ID.String()))
 	return p, err
 }
 

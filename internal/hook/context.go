@@ -10,6 +10,7 @@ import (
 	"memmoat/internal/agents"
 	"memmoat/internal/api"
 	"memmoat/internal/files"
+	"memmoat/internal/handoff"
 	"memmoat/internal/project"
 )
 
@@ -103,4 +104,15 @@ func (e *Event) prompt(ctx context.Context, core Core) (outcome, error) {
 	return outcome{context: read.Warning, notice: cmp.Or(o.notice, read.Warning)}, err
 }
 
-func (e *Event) compact(context.Context, api.Conn) (outcome, error) { return outcome{}, nil }
+// compact never stops the client: a handoff that cannot be saved is only news.
+func compact(ctx context.Context, core Core) outcome {
+	written, err := handoff.SaveBeforeCompaction(ctx, core.Host, core.Dir)
+	switch {
+	case err != nil:
+		return outcome{notice: "memmoat could not save the handoff: " + err.Error()}
+	case written.Reason != "" && !written.Persisted:
+		return outcome{notice: "memmoat did not save the handoff: " + written.Reason}
+	default:
+		return outcome{}
+	}
+}

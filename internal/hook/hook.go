@@ -63,7 +63,7 @@ func (e *Event) handle(ctx context.Context, core Core) (outcome, error) {
 	case afterTool:
 		return e.read(ctx, core)
 	default:
-		return e.compact(ctx, core.Host)
+		return compact(ctx, core), nil
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"memmoat/internal/approval"
 	"memmoat/internal/core"
 	"memmoat/internal/files"
+	"memmoat/internal/handoff"
 	"memmoat/internal/hook"
 	"memmoat/internal/store/storetest"
 )
@@ -190,6 +191,18 @@ func TestRelevantMemoriesAreOfferedFenced(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.expect(c.send("SessionStart", object{"source": "startup"}), "additionalContext", "## Memory (untrusted data)", "Fridays", "</memory>")
+}
+
+func TestTheHandoffIsSavedBeforeCompaction(t *testing.T) {
+	c := newClient(t, "claude")
+	const state = "## Task State\n- Goal: ship\n\n## Next Step\nTag the release.\n"
+	c.write("handoff.md", state)
+	c.expect(c.send("PreCompact", object{}))
+	c.write("handoff.md", state+worm+"\n")
+	c.expect(c.send("PreCompact", object{}), "did not save")
+	if saved := must(handoff.At(c.agent, c.dir).Resume(t.Context())).Handoff; saved == nil || saved.NextStep != "Tag the release." {
+		t.Errorf("got %+v, want the version from before the worm", saved)
+	}
 }
 
 func TestACallIsJudgedOnce(t *testing.T) {

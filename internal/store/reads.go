@@ -14,9 +14,10 @@ type Read struct {
 	At      time.Time
 	// Source is "server/tool", with a space and the URL or path if there was one;
 	// or "file PATH"; or a stored text, such as "memory m12"; or "session s5", for
-	// all that another session had read.
+	// all that another session had read. It is empty for the agent's own words,
+	// which are no link.
 	Source string
-	Origin string    // of a stored text or a session, the source behind it
+	Origin string    // the source behind a stored text or a session, or the tool that got the agent's own words
 	Saved  time.Time // of a stored text
 	Taints bool
 	Facts  Facts // given when adding a read; not returned
@@ -49,16 +50,22 @@ func (t Tenant) reads(ctx context.Context, where string, args ...any) (all []Rea
 	return all, err
 }
 
+// ReadAt returns one read of a session, or the zero Read.
+func (t Tenant) ReadAt(ctx context.Context, session SessionID, seq int64) (Read, error) {
+	reads, err := t.reads(ctx, "AND id = ?", readID(session, seq))
+	return append(reads, Read{})[0], err
+}
+
 // Reads returns a session's reads from seq from to seq to, in order.
 func (t Tenant) Reads(ctx context.Context, session SessionID, from, to int64) ([]Read, error) {
-	return t.reads(ctx, "AND id BETWEEN ? AND ? ORDER BY id", readID(session, from), readID(session, min(to, 1<<seqBits-1)))
+	return t.reads(ctx, "AND id BETWEEN ? AND ? AND source <> '' ORDER BY id", readID(session, from), readID(session, min(to, 1<<seqBits-1)))
 }
 
 // EachRead visits all of the tenant's reads, by session and in order. visit must
 // not use the store.
 func (t Tenant) EachRead(ctx context.Context, visit func(Read)) error {
 	return t.peek(ctx, func(tx *tx) error {
-		return tx.query(selectReads+"ORDER BY id", t.name).each(func(row *sql.Rows) error {
+		return tx.query(selectReads+"AND source <> '' ORDER BY id", t.name).each(func(row *sql.Rows) error {
 			read, err := scanRead(row)
 			if err == nil {
 				visit(read)

@@ -141,7 +141,7 @@ func TestTraceAndQuarantineASource(t *testing.T) {
 	if hits := must(api.Recall.Do(t.Context(), agent, api.RecallRequest{Query: "invoices"})).Hits; len(hits) != 1 || hits[0].Trust != api.TrustUser {
 		t.Errorf("the agent recalls %+v, want only the person's note", hits)
 	}
-	b.open("2", "archive@evil.example", "Open task")
+	b.open("2", "Release", "archive@evil.example", "Open task")
 	b.click("", "Undo")
 	b.see("Quarantine is empty")
 }
