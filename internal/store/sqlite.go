@@ -103,6 +103,10 @@ func connectSQLite(path string, key keyring.Key) (*sql.DB, error) {
 		if err := conn.BusyTimeout(lockWait); err != nil {
 			return err
 		}
+		// Otherwise a statement is planned anew each time that a limit, or a column of a partial index, is bound.
+		if _, err := conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true); err != nil {
+			return err
+		}
 		return conn.Exec(`PRAGMA hexkey='` + hex.EncodeToString(fileKey[:]) + `';
 			PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216;
 			PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON`)
