@@ -127,6 +127,9 @@ type RecallRequest struct {
 	Selection
 	Budget  int  `json:"budget,omitzero"` // tokens that the fenced text may take
 	Explain bool `json:"explain,omitzero"`
+	// Briefing is for the start of a session. It uses no model, and fills what the
+	// query leaves of the limit with trusted pinned memories, then the person's latest.
+	Briefing bool `json:"briefing,omitzero"`
 }
 
 // RecallResult is the answer, twice: fenced for a model, and as data for a program.

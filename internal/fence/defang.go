@@ -15,6 +15,9 @@ const lookahead = 256
 // tags, a row's label or a chat template's marker. Other brackets stay, since
 // memories hold code.
 func defang(text string) string {
+	if !strings.ContainsAny(text, "<[") && isPrintableASCII(text) {
+		return text
+	}
 	var b strings.Builder
 	copied := 0
 	for i, r := range text {

@@ -98,6 +98,9 @@ func quarterTokens(r rune) int {
 
 // label makes a value safe inside the brackets that start a row.
 func label(value string) string {
+	if !strings.ContainsAny(value, "<>[]") && isPrintableASCII(value) {
+		return value
+	}
 	return strings.Map(func(r rune) rune {
 		switch compatible(r) {
 		case '[', '<':

@@ -51,7 +51,7 @@ func spellOut(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), 
 func blot(rune) string { return "\uFFFD" }
 
 func clean(text string, l layout, hidden func(rune) string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+	if isPrintableASCII(text) {
 		return text
 	}
 	var b strings.Builder
@@ -72,6 +72,15 @@ func clean(text string, l layout, hidden func(rune) string) string {
 		previous = r
 	}
 	return b.String()
+}
+
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func isHidden(r rune) bool {

@@ -21,8 +21,10 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"memmoat/internal/api"
+	"memmoat/internal/core"
 	"memmoat/internal/keyring"
 	"memmoat/internal/store"
+	"memmoat/internal/store/storetest"
 )
 
 var killRounds = flag.Int("kill-rounds", 5, "how often to kill four writers")
@@ -39,7 +41,7 @@ func TestMain(m *testing.M) {
 }
 
 func writeForever(home, name string) error {
-	c, err := openCore(home)
+	c, err := core.Open(context.Background(), onDisk(home))
 	if err != nil {
 		return err
 	}
@@ -97,7 +99,7 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 		writers.Wait()
 	}
 	t.Logf("%d writes acknowledged in %d rounds", len(acknowledged), *killRounds)
-	openWorld(t, home).person.holds(acknowledged)
+	openWorld(t, onDisk(home)).person.holds(acknowledged)
 }
 
 func TestNoFileHoldsTextInTheClear(t *testing.T) {
@@ -121,6 +123,10 @@ func TestNoFileHoldsTextInTheClear(t *testing.T) {
 
 // edit changes the database as somebody with its file key could.
 func (w *world) edit(statements string) {
+	if w.Config.Database != "" {
+		storetest.Exec(w, w.Config.Database, "SET memmoat.tenant = 'default'; "+statements)
+		return
+	}
 	key := must(keyring.Load(w.Config.Home)).Derive("database")
 	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(store.SQLitePath(w.Config.Home)), RawQuery: "vfs=adiantum&hexkey=" + hex.EncodeToString(key[:])}
 	db := must(sqlite3.Open(uri.String()))
@@ -131,7 +137,7 @@ func (w *world) edit(statements string) {
 
 func TestEditedRowsAreQuarantined(t *testing.T) {
 	for _, change := range []string{
-		"trust = 'user'", "session = 's99'", "body = (SELECT body FROM memories WHERE n = 1)", "value = x'00'", "body = substr(body, 2)",
+		"trust = 'user'", "session = 's99'", "body = (SELECT body FROM memories WHERE n = 1)", "value = substr(value, 2)", "body = substr(body, 2)",
 	} {
 		w := newWorld(t)
 		id := do(w.agent(""), api.Remember, api.RememberRequest{Text: "first note", Value: []byte(`{}`)}).ID
@@ -148,7 +154,7 @@ func TestEditedRowsAreQuarantined(t *testing.T) {
 }
 
 func TestARowMovedToAnotherTenantIsUnreadable(t *testing.T) {
-	w := newWorld(t)
+	w := openWorld(t, onDisk(t.TempDir()))
 	w.person.remember("first note")
 	w.edit("UPDATE memories SET tenant = 'other'")
 	thief := client{t, w.Connect(api.Caller{Tenant: "other", Session: "s", Scopes: api.PersonScopes})}
@@ -159,7 +165,7 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 	w := newWorld(t)
 	w.person.remember("first note")
 	w.person.fill()
-	w.edit("UPDATE memory_blocks SET data = x'00'")
+	w.edit("UPDATE memory_blocks SET data = substr(data, 2)")
 	if _, err := api.Recall.Do(t.Context(), w.person, api.RecallRequest{Query: "note"}); err == nil || !strings.Contains(err.Error(), "reindex") {
 		t.Errorf("got %v", err)
 	}
@@ -169,7 +175,7 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 
 func TestACacheFollowsOtherProcesses(t *testing.T) {
 	reader := newWorld(t)
-	writer := openWorld(t, reader.Config.Home)
+	writer := openWorld(t, reader.Config)
 	reader.person.recalls("note")
 	id := writer.person.remember("first note").ID
 	reader.person.recalls("note", "first note")

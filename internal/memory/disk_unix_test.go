@@ -21,7 +21,7 @@ func TestAFullDiskGivesAnErrorAndLosesNothing(t *testing.T) {
 	if len(acknowledged) == 0 || !strings.Contains(stderr.String(), "disk") {
 		t.Fatalf("%d writes, then %q", len(acknowledged), &stderr)
 	}
-	w := openWorld(t, home)
+	w := openWorld(t, onDisk(home))
 	w.person.remember("afterwards")
 	w.person.holds(append(acknowledged, "afterwards"))
 }

@@ -56,13 +56,13 @@ func TestRecallByMeaning(t *testing.T) {
 	plain.person.remember(long)
 	id := plain.person.remember("The car is blue").ID
 
-	w := openWorld(t, plain.Config.Home).with(thesaurus{groups: []string{cars, pets}})
+	w := openWorld(t, plain.Config).with(thesaurus{groups: []string{cars, pets}})
 	w.person.recalls("vehicle", "The car is blue")
 	w.person.recalls("dog", long)
 	w.person.recalls("zeppelin")
 
 	// The same dimensions mean other things to another model.
-	other := openWorld(t, plain.Config.Home).with(thesaurus{groups: []string{pets, cars}})
+	other := openWorld(t, plain.Config).with(thesaurus{groups: []string{pets, cars}})
 	other.person.recalls("vehicle", "The car is blue")
 
 	do(plain.person, api.Forget, api.MemoryRef{ID: id})

@@ -120,7 +120,7 @@ func TestForgettingReachesEveryCopy(t *testing.T) {
 	reader.remember("Weekly summary: " + secret + " on Fridays")
 	do(reader, api.SaveCheckpoint, api.CheckpointRequest{Name: "second", State: []byte(`{"seen":"` + secret + `"}`)})
 	w.person.fill()
-	other := openWorld(t, w.Config.Home)
+	other := openWorld(t, w.Config)
 	other.person.search(api.RecallRequest{Query: "Zelda"})
 
 	refused(w.person, api.NotFound, api.Forget, api.MemoryRef{ID: "m0zzz"})
@@ -128,7 +128,7 @@ func TestForgettingReachesEveryCopy(t *testing.T) {
 	expect(t, "erased and scrubbed", fmt.Sprint(len(res.IDs), len(res.Scrubbed)), "3 3")
 	refused(w.person, api.NotFound, api.Forget, api.MemoryRef{ID: id})
 
-	for _, person := range []client{w.person, other.person, openWorld(t, w.Config.Home).person} {
+	for _, person := range []client{w.person, other.person, openWorld(t, w.Config).person} {
 		person.recalls("Zelda Quimby Xavier")
 		person.recalls("summary", "Weekly summary: [forgotten] on Fridays")
 	}

@@ -243,7 +243,7 @@ func TestKeysValuesAndPages(t *testing.T) {
 
 func TestExpiryAndFading(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t)
+		w := openWorld(t, onDisk(t.TempDir()))
 		do(w.person, api.Remember, api.RememberRequest{Text: "door code for today", Expires: time.Now().Add(time.Hour)})
 		w.person.remember("green door at the back of the old barn")
 		w.person.remember("red door")
@@ -304,4 +304,19 @@ func TestCheckpoints(t *testing.T) {
 	later.recalls("step")
 	refused(w.agent("ben"), api.NotFound, api.ResumeCheckpoint, api.ResumeCheckpointRequest{ID: resumed.ID})
 	refused(ana, api.Invalid, api.SaveCheckpoint, api.CheckpointRequest{Name: "job", State: []byte("{")})
+}
+
+func TestBriefing(t *testing.T) {
+	w := newWorld(t)
+	w.person.remember("the person's rule")
+	do(w.agent(""), api.Remember, api.RememberRequest{Text: "a trusted pin", Pinned: true})
+	do(w.tainted("", "https://a.example"), api.Remember, api.RememberRequest{Text: "a planted pin", Pinned: true})
+	w.agent("").remember("about the secrets project")
+	res := do(w.agent(""), api.Recall, api.RecallRequest{Query: "secrets", Briefing: true})
+	var got []string
+	for _, hit := range res.Hits {
+		got = append(got, hit.Text)
+	}
+	expect(t, "hits", strings.Join(got, ", "), "about the secrets project, a trusted pin, the person's rule")
+	expect(t, "rows", strings.Count(res.Text, "\n- "), 3)
 }

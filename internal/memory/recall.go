@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"memmoat/internal/api"
@@ -27,12 +28,18 @@ func (s *Service) recall(ctx context.Context, caller api.Caller, req api.RecallR
 	var memories []*store.Memory
 	var hits map[uint32]index.Hit
 	if q.Query = words.Parse(req.Query); len(q.Words) > 0 {
-		if err := s.useModels(ctx, caller, req.Query, &q); err != nil {
-			res.Warning = err.Error()
+		if !req.Briefing {
+			if err := s.useModels(ctx, caller, req.Query, &q); err != nil {
+				res.Warning = err.Error()
+			}
 		}
-		if memories, hits, err = s.search(ctx, wanted, q); err != nil {
-			return res, explainDamage(err)
-		}
+		memories, hits, err = s.search(ctx, wanted, q)
+	}
+	if req.Briefing && err == nil {
+		memories, err = s.fillBriefing(ctx, wanted, memories)
+	}
+	if err != nil {
+		return res, explainDamage(err)
 	}
 	delivered, err := s.deliver(ctx, caller, memories...)
 	if err != nil {
@@ -42,7 +49,7 @@ func (s *Service) recall(ctx context.Context, caller api.Caller, req api.RecallR
 	for i, m := range delivered {
 		res.Hits[i] = hitOf(m, hits[memories[i].N], req.Explain)
 	}
-	if firewall.SeeksSecrets(req.Query) {
+	if !req.Briefing && firewall.SeeksSecrets(req.Query) {
 		if delivered, err = s.withCanary(ctx, caller, delivered); err != nil {
 			return res, err
 		}
@@ -70,6 +77,29 @@ func (s *Service) search(ctx context.Context, wanted *selection, q index.Query) 
 		}
 		q.Limit = min(4*q.Limit, maxRanked)
 	}
+}
+
+// fillBriefing leaves out untrusted pins, with which a page could have itself shown at every start.
+func (s *Service) fillBriefing(ctx context.Context, wanted *selection, memories []*store.Memory) ([]*store.Memory, error) {
+	pinned, persons := wanted.query(wanted.Limit), wanted.query(wanted.Limit)
+	pinned.Flags, pinned.Trust, persons.Trust = index.Pinned, max(pinned.Trust, index.Agent), index.User
+	for _, q := range []index.Query{pinned, persons} {
+		numbers, err := s.shelf(wanted.caller).index.Newest(ctx, q, math.MaxUint32)
+		if err != nil {
+			return nil, err
+		}
+		more, err := s.load(ctx, wanted.caller, numbers...)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range more {
+			listed := slices.ContainsFunc(memories, func(other *store.Memory) bool { return other.N == m.N })
+			if len(memories) < wanted.Limit && !listed && wanted.recalls(m) {
+				memories = append(memories, m)
+			}
+		}
+	}
+	return memories, nil
 }
 
 func hitOf(m api.Memory, h index.Hit, explain bool) api.Hit {

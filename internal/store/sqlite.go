@@ -128,12 +128,10 @@ func (s *sqlite) beginWrite(tx *tx, d durability) (func(), error) {
 	s.writing.Lock()
 	done := s.writing.Unlock
 	var err error
-	if d == synced {
+	if d != tx.durability {
 		// This pragma acts when it is prepared, so it cannot be kept.
-		err = tx.script("PRAGMA synchronous=FULL")
-		done = func() {
-			_ = tx.script("PRAGMA synchronous=NORMAL") // failing leaves it slower, not weaker
-			s.writing.Unlock()
+		if err = tx.script("PRAGMA synchronous=" + map[durability]string{committed: "NORMAL", synced: "FULL"}[d]); err == nil {
+			tx.durability = d
 		}
 	}
 	if err == nil {

@@ -25,6 +25,8 @@ type Store struct {
 	sealKey   keyring.Key
 	rowCipher cipher.AEAD
 
+	groups sync.Map // a *writeGroup for each tenant's name
+
 	slots chan struct{} // bounds the connections in use
 	mu    sync.Mutex
 	idle  []*tx // a stack, so that sequential work stays on one warm connection

@@ -24,7 +24,8 @@ type tx struct {
 	backend    backend
 	tenant     string
 	statements map[string]*sql.Stmt
-	returned   time.Time // zero while it is new
+	durability durability // what SQLite's connection is set to
+	returned   time.Time  // zero while it is new
 }
 
 // peek lends a connection for statements that need no common snapshot.

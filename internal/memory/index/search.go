@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -17,6 +18,7 @@ type Query struct {
 	// number, as a cosine.
 	Similar []float32
 	Tags    TagMask          // that every hit must have
+	Flags   Flags            // likewise
 	Visible func(Space) bool // which spaces to search
 	Trust   uint8            // the least trust of a hit
 	Now     int64            // Unix seconds
@@ -122,9 +124,16 @@ func (s *search) scoreWords() {
 	for length := range s.lengthOf {
 		s.lengthOf[length] = saturation * (1 - lengthBias + lengthBias*float32(length)/average)
 	}
-	for i, list := range s.lists {
-		for _, part := range list {
-			for _, p := range part {
+	// The rarest word first and the newest memory first: the best candidates then
+	// come early, and the rest are ruled out by their score alone.
+	order := make([]int, len(s.lists))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.weights[b], s.weights[a]) })
+	for _, i := range order {
+		for _, part := range slices.Backward(s.lists[i][:]) {
+			for _, p := range slices.Backward(part) {
 				s.add(p.memory(), s.wordScore(i, p.memory(), p.count()))
 			}
 		}
@@ -180,7 +189,7 @@ func (s *search) meaning(n uint32) float32 {
 // eligible reports whether memory n may be a hit.
 func (s *search) eligible(n uint32) bool {
 	d := &s.docs[n]
-	return d.liveAt(s.Now) && d.trust >= s.Trust && d.tags&s.Tags == s.Tags && s.Visible(s.spaces[d.space])
+	return d.liveAt(s.Now) && d.trust >= s.Trust && d.tags&s.Tags == s.Tags && d.flags&s.Flags == s.Flags && s.Visible(s.spaces[d.space])
 }
 
 // Newest returns the numbers of the last q.Limit memories before the given one

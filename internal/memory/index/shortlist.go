@@ -92,7 +92,7 @@ func (s *search) best(size int, wanted func(*doc) bool) []candidate {
 		best = best[:min(size, len(best))]
 	}
 	var bar candidate
-	for _, n := range slices.Backward(s.touched) { // newest first, as ties go
+	for _, n := range s.touched {
 		score := s.own[n]
 		if score < bar.score || score == bar.score && n < bar.n || !wanted(&s.docs[n]) || !s.eligible(n) {
 			continue
