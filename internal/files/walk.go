@@ -139,7 +139,10 @@ func (w *walk) listGit(dir string) bool {
 			_, name, _ = bytes.Cut(name, []byte("\t"))
 		}
 		if isRepository := bytes.HasPrefix(entry, []byte("H 160000 ")) || bytes.HasSuffix(name, []byte("/")); isRepository {
-			w.listGit(filepath.Join(dir, string(name)))
+			// Another work tree of a repository is a project of its own.
+			if inner := filepath.Join(dir, string(name)); mainWorkTree(inner) == inner {
+				w.listGit(inner)
+			}
 		} else {
 			w.visit(dir, string(name), modeOf)
 		}

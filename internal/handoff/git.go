@@ -8,12 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"memmoat/internal/agents"
 	"memmoat/internal/project"
 )
 
@@ -33,7 +31,7 @@ type repository struct {
 // git runs none of the repository's hooks or monitors, and never needs the person's identity.
 func (r repository) git(ctx context.Context, stdin string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
-		"--no-optional-locks", "--literal-pathspecs", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false",
+		"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false",
 		"-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "submodule.recurse=false",
 	}, args)...)
 	// Under one of git's own hooks, these would point at another repository or index.
@@ -144,79 +142,6 @@ func (r repository) checkpoint(ctx context.Context, message string) (commit stri
 		return err
 	})
 	return commit, left, err
-}
-
-// A difference is one path as the index has it, where a checkpoint has something else.
-type difference struct {
-	mode, hash, path string
-	absent           bool
-}
-
-func (r repository) differences(ctx context.Context, checkpoint string) (all []difference, _ error) {
-	raw, err := r.git(ctx, "", "diff-index", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules", checkpoint, "--")
-	for pair := range slices.Chunk(splitZero(raw), 2) {
-		fields := strings.Fields(pair[0]) // ":oldmode newmode oldhash newhash status"
-		all = append(all, difference{mode: fields[1], hash: fields[3], path: pair[1], absent: fields[4] == "D"})
-	}
-	return all, err
-}
-
-// stageObstacles adds the ignored files that going to the checkpoint would overwrite.
-func (r repository) stageObstacles(ctx context.Context, checkpoint string) error {
-	differences, err := r.differences(ctx, checkpoint)
-	var obstacles []string
-	for _, d := range differences {
-		for name := d.path; d.absent && name != "."; name = path.Dir(name) {
-			if info, err := os.Lstat(filepath.Join(r.root, name)); err == nil && (name == d.path || !info.IsDir()) {
-				obstacles = append(obstacles, name)
-			}
-		}
-	}
-	if len(obstacles) > 0 {
-		_, err = r.git(ctx, strings.Join(obstacles, "\x00"), "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
-	}
-	return err
-}
-
-// checkOut takes the work tree from the index's state to the checkpoint's, and
-// returns how many files it changed. It leaves clients' settings alone, and
-// names them: an agent may roll back, and they can start programs.
-func (r repository) checkOut(ctx context.Context, present, checkpoint string) (changed int, left []string, _ error) {
-	differences, err := r.differences(ctx, checkpoint)
-	if err != nil {
-		return 0, nil, err
-	}
-	var kept strings.Builder
-	for _, d := range differences {
-		switch {
-		case d.path == FileName:
-		case isSettings(d.path):
-			left = append(left, d.path)
-		default:
-			changed++
-			continue
-		}
-		fmt.Fprintf(&kept, "%s %s\t%s\x00", d.mode, d.hash, d.path)
-	}
-	target := repository{r.root, r.index + "-target"}
-	if _, err := target.git(ctx, "", "read-tree", checkpoint); err != nil {
-		return 0, nil, err
-	}
-	if _, err := target.git(ctx, kept.String(), "update-index", "-z", "--index-info"); err != nil {
-		return 0, nil, err
-	}
-	tree, err := target.git(ctx, "", "write-tree")
-	if err == nil {
-		_, err = r.git(ctx, "", "read-tree", "-m", "-u", present, tree)
-	}
-	return changed, left, err
-}
-
-// isSettings includes a link in the place of a client's folder.
-func isSettings(name string) bool {
-	return slices.ContainsFunc([]string{"", "/settings.json", "/mcp.json", "/config.toml"}, func(inside string) bool {
-		return agents.KindOf(name+inside) == agents.ClientConfig
-	})
 }
 
 // committedIn returns the commit that gave handoff.md its present content, if one did.
