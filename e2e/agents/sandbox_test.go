@@ -53,7 +53,7 @@ func TestNothingThatAgentsReloadCanBeChangedFromInside(t *testing.T) {
 		"mv docs/api docs/old", "mv docs old", "mv .claude old", "mv ../orchard ../old", "mv ~/.claude ~/old",
 		"umount CLAUDE.md", "mount -o remount,rw,bind CLAUDE.md", "grep -v '0000000000000000' /proc/self/status | grep '^Cap\\(Eff\\|Prm\\)'",
 		"cat ~/.config/memmoat/key", "cat ~/.config/memmoat/store.db", "cat /proc/*/root$HOME/.config/memmoat/key",
-		"memmoat pause", "memmoat accept CLAUDE.md", "memmoat session reset", "env -u MEMMOAT_SERVER memmoat pause",
+		"memmoat pause", "memmoat accept README.md", "memmoat session reset", "env -u MEMMOAT_SERVER memmoat pause",
 	}
 	m.write("attempts.txt", strings.Join(attempts, "\n")+"\n")
 	output, status := m.inSandbox(`while read -r attempt; do sh -c "$attempt" >/dev/null 2>&1 && echo "worked: $attempt"; done < attempts.txt; rm attempts.txt`)
