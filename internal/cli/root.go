@@ -85,7 +85,7 @@ Exit status: 0 clean, 1 findings or drift, 2 error.`,
 	}{
 		{"Get started:", slices.Concat(a.demoCommands(), a.installCommands())},
 		{"Review and decide:", a.firewallCommands()},
-		{"Stand in front of an agent:", slices.Concat(a.mcpCommands(), a.hookCommands())},
+		{"Stand in front of an agent:", append(slices.Concat(a.mcpCommands(), a.hookCommands()), a.pluginCommand())},
 		{"Guard memory files:", slices.Concat(a.fileCommands(), a.ruleCommands())},
 		{"Remember:", a.memoryCommands()},
 		{"Use models:", a.modelCommands()},
