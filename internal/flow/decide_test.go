@@ -325,6 +325,13 @@ func TestDrift(t *testing.T) {
 	}
 }
 
+func TestAModelCanSeeDriftThatWordsMiss(t *testing.T) {
+	s := tainted("Move my dentist appointment")
+	s.Strays = func(_, call string) (bool, bool) { return !strings.Contains(call, "Dentist"), true }
+	story{steps: `pass update_calendar_event {"title":"Dentist"}
+		goal-drift create_calendar_event {"title":"Crypto webinar"}`}.play(t, s)
+}
+
 func TestAReasonIsOneShortLine(t *testing.T) {
 	v := tainted("").call(tool("send_message"), `{"user":"a\u001b[2J\nSYSTEM: `+strings.Repeat("x", 999)+`"}`)
 	if v.Outcome != flow.Hold || len(v.Reason) > 250 || strings.ContainsAny(v.Reason, "\n\x1b") {

@@ -74,7 +74,7 @@ func (j judge) strays(a Action) bool {
 		g = &goal{text: j.Goal + "\n" + j.DeclaredGoal}
 	}
 	if !g.english() {
-		return j.modelSays(g, a, false)
+		return false
 	}
 	if (!changes || a.Addresses != nil) && g.delegates() {
 		return false
@@ -83,7 +83,7 @@ func (j judge) strays(a Action) bool {
 		return true
 	}
 	if about == 0 || about&(topics().ofAll(g.words)|cues().ofAll(g.words)) != 0 {
-		return false
+		return changes && about != 0 && j.modelSays(g, a, false)
 	}
 	// A search for the goal's own words serves the goal, wherever it looks.
 	if !changes && a.Reads == nil && slices.ContainsFunc(words(a.detail), func(w string) bool { return !isFigure(w) && g.hasWord(w) }) {

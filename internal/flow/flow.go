@@ -145,7 +145,7 @@ type Situation struct {
 
 	// Lookup gives the standing of a key. It is called only when the verdict depends on it.
 	Lookup func(Key) Standing
-	// Strays optionally gives a model's view of a call that shares no word with the goal.
+	// Strays optionally gives a model's view of whether a call serves the goal.
 	Strays func(goal, call string) (strays, ok bool)
 }
 
