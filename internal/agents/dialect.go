@@ -91,7 +91,7 @@ func (d Dialect) entry(name string, n *confdoc.Node) Entry {
 		if d.SplitsCommand {
 			command = words(command[0])
 		}
-		e.Command, e.Args = command[0], append(command[1:], n.Get("args").Strings()...)
+		e.Command, e.Args = command[0], slices.Concat(command[1:], n.Get("args").Strings())
 		return e
 	}
 	for _, key := range []string{d.URL, "url"} {

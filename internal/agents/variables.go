@@ -38,7 +38,8 @@ func (x *expander) expand(s string) string {
 		name := strings.Trim(written, "${}")
 		switch inBraces := strings.HasPrefix(written, "${"); {
 		case x.syntax == tagged && (strings.HasPrefix(name, "env:") || strings.HasPrefix(name, "file:")):
-			return written[:strings.Index(written, "{")] + x.named(name, written)
+			dollar, _, _ := strings.Cut(written, "{") // which is only text here
+			return dollar + x.named(name, written)
 		case x.syntax == editor && inBraces:
 			return x.named(name, written)
 		case x.syntax == braced && inBraces, x.syntax == bare && written[0] == '$':

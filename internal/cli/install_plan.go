@@ -83,7 +83,7 @@ func nextSteps(done []install.Change) []string {
 			case c.Error != "":
 			case step.Login:
 				line = "If " + step.Subject + " asks you to sign in: memmoat login " + install.Quote(step.Subject)
-			case c.Client == "codex" && (step.Action == install.AddHooks || step.Action == install.Repoint):
+			case c.Client == "codex" && (step.Action == install.AddHooks || step.Action == install.MendHooks):
 				line = "In Codex, run /hooks and trust memmoat's: it skips them until then."
 			}
 			if line != "" && !slices.Contains(next, line) {

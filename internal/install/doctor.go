@@ -61,8 +61,10 @@ func (in Installer) Check(c agents.Client) State {
 				s.Hooks = false
 				s.add(true, install, "hooks are missing from %s: %s", change.Path, step.Subject)
 			case Repoint:
-				s.Hooks = s.Hooks && step.Subject != hooksSubject
-				s.add(true, install, "%q in %s runs another memmoat binary or state folder than this one", step.Subject, change.Path)
+				s.add(true, install, "server %q in %s names another memmoat binary or state folder", step.Subject, change.Path)
+			case MendHooks:
+				s.Hooks = false
+				s.add(true, install, "hooks in %s name another memmoat, or do not fail closed: %s", change.Path, step.Subject)
 			default:
 			}
 		}

@@ -43,3 +43,13 @@ func TestReadableConfigIsAProblemOnlyWithACredential(t *testing.T) {
 		m.same(want, strings.Contains(m.problems(), "chmod go-rw"))
 	}
 }
+
+func TestHookThatFailsOpenIsMended(t *testing.T) {
+	m := newMachine(t, "cursor", "")
+	m.install()
+	installed := m.get(m.client.Hooks.File())
+	m.put(m.client.Hooks.File(), strings.Replace(installed, `"failClosed": true`, `"failClosed": false`, 1))
+	m.same(true, strings.Contains(m.problems(), "do not fail closed: preToolUse"))
+	m.install()
+	m.same(installed, m.get(m.client.Hooks.File()))
+}

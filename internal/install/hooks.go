@@ -1,6 +1,7 @@
 package install
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -8,9 +9,6 @@ import (
 	"memmoat/internal/agents"
 	"memmoat/internal/confdoc"
 )
-
-// hooksSubject stands for all of a file's hooks in a Step.
-const hooksSubject = "hooks"
 
 // hookSeconds outlasts the longest wait for a held call.
 const hookSeconds = 120
@@ -98,7 +96,7 @@ func (e *editor) addHooks() {
 	if e.flatHooks() && e.root.Get("version") == nil {
 		e.root.Set("version", 1)
 	}
-	var added, repointed []string
+	var added, mended []string
 	for _, event := range e.client.Hooks.Events {
 		list := e.ensure(confdoc.Array, "hooks", event)
 		if list == nil {
@@ -113,17 +111,17 @@ func (e *editor) addHooks() {
 			}
 			list.Insert(list.Len(), handler)
 			added = append(added, event)
-		case ours[0].Get("command").Text() != handler[1].Value:
+		case slices.ContainsFunc(handler, func(f confdoc.Field) bool {
+			return f.Key != "timeout" && ours[0].Get(f.Key).Text() != fmt.Sprint(f.Value)
+		}):
 			for _, field := range handler {
 				ours[0].Set(field.Key, field.Value)
 			}
-			repointed = append(repointed, event)
+			mended = append(mended, event)
 		}
 	}
 	e.noteHooks(AddHooks, added)
-	if len(repointed) > 0 {
-		e.steps = append(e.steps, Step{Action: Repoint, Subject: hooksSubject})
-	}
+	e.noteHooks(MendHooks, mended)
 }
 
 func (e *editor) noteHooks(action Action, events []string) {

@@ -66,6 +66,7 @@ const (
 	Guard       Action = "guard"
 	AddTools    Action = "add tools"
 	AddHooks    Action = "add hooks"
+	MendHooks   Action = "mend hooks"
 	Repoint     Action = "repoint" // it names another memmoat binary or state folder
 	Unguard     Action = "unguard"
 	RemoveTools Action = "remove tools"
