@@ -35,7 +35,7 @@ done
 func TestAPluginFromInstallToTampering(t *testing.T) {
 	site := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/notes" {
-			fmt.Fprint(w, pluginProgram)
+			_, _ = w.Write([]byte(pluginProgram))
 			return
 		}
 		fmt.Fprintf(w, `{"name":"notes","version":"1.0","url":"notes","sha256":"%x"}`, sha256.Sum256([]byte(pluginProgram)))
