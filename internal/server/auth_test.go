@@ -29,7 +29,7 @@ func TestEveryRouteAndToolNeedsALiveToken(t *testing.T) {
 	for _, op := range api.Specs() {
 		requests["POST /v1/"+op.Name] = []string{"{}"}
 	}
-	for _, tool := range tools.All() {
+	for _, tool := range tools.All("") {
 		requests["POST /mcp"] = append(requests["POST /mcp"], fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q}}`, tool.Name))
 	}
 	for _, token := range []string{"", revoked.Secret, live[:len(live)-1] + "b", live[:40], newTeam(t).scoped("a", api.AllScopes()...)} {
@@ -82,20 +82,25 @@ func (m *team) mcpClient(token string) func(tool string, arguments map[string]an
 	}
 }
 
-func toolArguments(id string) map[string]any {
-	return map[string]any{"id": id, "gate_id": id, "approve": false, "text": "a note", "query": "launch", "goal": "a goal", "pinned": true, "action": "list"}
+// toolArguments suits every tool, since each ignores what it does not know.
+func toolArguments(tool tools.Tool, id string) map[string]any {
+	arguments := map[string]any{"gate_id": id, "approve": false, "text": "a note", "query": "launch", "goal": "a goal", "pinned": true, "action": "list"}
+	if strings.Contains(tool.Schema, `"id":{"type":"string"`) {
+		arguments["id"] = id
+	}
+	return arguments
 }
 
 func TestEveryToolNeedsAScope(t *testing.T) {
 	m := newTeam(t)
 	call := m.mcpClient(m.scoped("a", api.ScopeOrchestrate, api.ScopeApprove, api.ScopeAdmin))
-	for _, tool := range tools.All() {
-		if text, failed := call(tool.Name, toolArguments("m1")); !failed || !strings.Contains(text, "scope") {
+	for _, tool := range tools.All("") {
+		if text, failed := call(tool.Name, toolArguments(tool, "m1")); !failed || !strings.Contains(text, "scope") {
 			t.Errorf("%s answered %q", tool.Name, text)
 		}
 	}
 	reader := m.mcpClient(m.scoped("a", api.ScopeRead))
-	if _, failed := reader("memmoat_remember", toolArguments("")); !failed {
+	if _, failed := reader("memmoat_remember", map[string]any{"text": "a note"}); !failed {
 		t.Error("a token that may only read stored a memory")
 	}
 }
@@ -159,8 +164,8 @@ func TestNoRouteOrToolReachesAnotherTenant(t *testing.T) {
 				t.Errorf("%s for %q answered %d %s", op.Name, name, got.status, got.body)
 			}
 		}
-		for _, tool := range tools.All() {
-			if text, _ := call(tool.Name, toolArguments(name)); strings.Contains(text, private) {
+		for _, tool := range tools.All("") {
+			if text, _ := call(tool.Name, toolArguments(tool, name)); strings.Contains(text, private) {
 				t.Errorf("%s for %q answered %s", tool.Name, name, text)
 			}
 		}

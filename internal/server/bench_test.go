@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"memmoat/internal/api"
+	"memmoat/internal/config"
 	"memmoat/internal/core"
 )
 
@@ -53,7 +54,7 @@ func seed(t testing.TB, c *core.Core, tenant string, n int) {
 type client func(ctx context.Context, conn api.Conn, sentence func(int) string) error
 
 func recalls(ctx context.Context, conn api.Conn, sentence func(int) string) error {
-	res, err := api.Recall.Do(ctx, conn, api.RecallRequest{Query: sentence(4)})
+	res, err := api.Recall.Do(ctx, conn, api.RecallRequest{Query: sentence(3) + " " + word(rand.Uint64N(200))}) // one word is common
 	if err == nil && len(res.Hits) == 0 {
 		return fmt.Errorf("nothing was recalled: %s", res.Text)
 	}
@@ -75,11 +76,11 @@ var seeds atomic.Uint64
 // drive has n clients, each with a token and a connection of its own, make
 // requests until more says no. It returns how long each took.
 func (m *team) drive(tenant string, n int, request client) func(more func() bool) []time.Duration {
-	conns := make([]api.Conn, n)
-	for i := range conns {
-		conns[i] = m.as(m.scoped(tenant))
-	}
+	var conns []api.Conn
 	return func(more func() bool) []time.Duration {
+		for len(conns) < n { // in the benchmark's first run, which is not reported
+			conns = append(conns, m.as(m.scoped(tenant)))
+		}
 		var clients sync.WaitGroup
 		took := make([][]time.Duration, n)
 		for i, conn := range conns {
@@ -112,13 +113,28 @@ func measure(b *testing.B, run func(more func() bool) []time.Duration) {
 	b.ReportMetric(took[b.N*99/100].Seconds()*1000, "p99-ms")
 }
 
+// fillStore imports into SQLite, and moves that to PostgreSQL if cfg names a database.
+func fillStore(b *testing.B, cfg *config.Config) {
+	local := *cfg
+	local.Database = ""
+	c, err := core.Open(b.Context(), &local)
+	check(b, err)
+	started := time.Now()
+	seed(b, c, "big", *memories)
+	fmt.Printf("import: %d memories in %.0f s\n", *memories, time.Since(started).Seconds())
+	seed(b, c, "quiet", 5000)
+	check(b, c.Close())
+	if cfg.Database != "" {
+		started = time.Now()
+		copied, err := core.Migrate(b.Context(), cfg.Home, cfg.Database)
+		check(b, err)
+		fmt.Printf("migrate: %d rows in %.0f s\n", copied.Rows, time.Since(started).Seconds())
+	}
+}
+
 // BenchmarkServer runs its clients in the server's process, so they share its cores.
 func BenchmarkServer(b *testing.B) {
-	m := newTeam(b)
-	started := time.Now()
-	seed(b, m.core, "big", *memories)
-	b.Logf("imported %d memories in %s", *memories, time.Since(started).Round(time.Second))
-	seed(b, m.core, "quiet", 20_000)
+	m := newTeam(b, func(s *setup) { fillStore(b, s.Config) })
 	for _, test := range []struct {
 		name    string
 		clients int
@@ -130,11 +146,13 @@ func BenchmarkServer(b *testing.B) {
 
 	// One quiet client's recalls, beside 256 clients of another tenant that never pause.
 	quiet := m.drive("quiet", 1, recalls)
+	b.Run("beside-flood/none", func(b *testing.B) { measure(b, quiet) })
 	for name, request := range map[string]client{"recall": recalls, "remember": remembers} {
 		flood := m.drive("big", 256, request)
 		b.Run("beside-flood/"+name, func(b *testing.B) {
 			var over atomic.Bool
 			flooded := make(chan []time.Duration)
+			flood(func() bool { return false }) // makes its clients
 			go func() { flooded <- flood(func() bool { return !over.Load() }) }()
 			measure(b, quiet)
 			over.Store(true)
