@@ -51,7 +51,7 @@ func (r *report) Passage(p *detect.Passage) bool {
 		rule = quoted
 	case p.Rule != nil && !p.Mention:
 		rule = describe(p.Rule)
-	case r.model.Margin(p.Features())+p.Bonus() > r.handicap:
+	case r.model.Flags(p, r.handicap):
 		rule = describe(p.Explain())
 	default:
 		return true

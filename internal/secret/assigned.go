@@ -10,6 +10,9 @@ import (
 // maxValue bounds how far one candidate is followed, which keeps Find linear.
 const maxValue = 512
 
+// assignmentMarks may stand between a name and its value.
+const assignmentMarks = " \t\"'`\\:="
+
 var secretNames = []string{
 	"apikey", "secret", "secretkey", "accesskey", "privatekey", "accountkey", "signingkey", "encryptionkey", "masterkey",
 	"accesstoken", "authtoken", "apitoken", "refreshtoken", "bottoken", "sessiontoken", "privatetoken", "bearer",
@@ -18,13 +21,16 @@ var secretNames = []string{
 // assignedKey matches a random value around text[at] that is given to a name such as API_KEY.
 func assignedKey(text string, at int) (Match, bool) {
 	floor := max(at-64, 0)
-	start := floor + spanBack(text[floor:], at-floor, token|base64Sign|dot)
+	start := floor + spanBack(text[floor:], at-floor, inKey|dot)
 	lead := text[max(start-64, 0):start]
-	name := strings.TrimRight(lead, " \t\"'`\\:=")
+	name := lead
+	for name != "" && strings.IndexByte(assignmentMarks, name[len(name)-1]) >= 0 { // faster than TrimRight, on a hot path
+		name = name[:len(name)-1]
+	}
 	if len(name) == len(lead) || !namesSecret(strings.TrimSuffix(name, " is")) {
 		return Match{}, false
 	}
-	end := span(text[:min(len(text), start+maxValue)], at, token|base64Sign|dot)
+	end := span(text[:min(len(text), start+maxValue)], at, inKey|dot)
 	value := strings.TrimRight(text[start:end], ".")
 	if !strings.ContainsAny(value, "0123456789") || !looksRandom(value) || isPlaceholder(value) {
 		return Match{}, false
@@ -71,7 +77,7 @@ func appendPasswords(found []Match, text string, w byte) []Match {
 		}
 		at = span(text, at, alnum)
 		rest := strings.TrimPrefix(text[at:min(len(text), at+maxValue)], " is")
-		value := strings.TrimLeft(rest, " \t\"'`\\:=")
+		value := strings.TrimLeft(rest, assignmentMarks)
 		start := min(len(text), at+maxValue) - len(value)
 		if start == at || !strings.ContainsAny(text[at:start], ":=s") {
 			continue
@@ -140,7 +146,7 @@ func appendPrivateKeys(found []Match, text string) []Match {
 		at = len(text) - len(body)
 		body, _, hasFooter := strings.Cut(body, dashes)
 		start, end := nextRun(body[:min(len(body), maxValue)], 0)
-		if start == end || len(body) < 60 {
+		if end-start < 40 {
 			continue
 		}
 		if hasFooter && strings.HasPrefix(text[at+len(body):], dashes+"END ") {
@@ -158,7 +164,7 @@ func appendPrivateKeys(found []Match, text string) []Match {
 
 // base64End returns where the base64 that starts at text[at] ends, across line breaks.
 func base64End(text string, at int) int {
-	for at < len(text) && (classes[text[at]]&(token|base64Sign) != 0 || strings.IndexByte("\r\n\\=", text[at]) >= 0) {
+	for at < len(text) && (classes[text[at]]&inKey != 0 || strings.IndexByte("\r\n\\=", text[at]) >= 0) {
 		at++
 	}
 	return at

@@ -17,6 +17,7 @@ const (
 	alnum    = digit | upper | lower
 	hexDigit = digit | hexLetter
 	token    = alnum | dash
+	inKey    = token | base64Sign
 )
 
 var classes = [256]class{

@@ -14,7 +14,7 @@ type Match struct {
 	Start, End int
 }
 
-// minRun is the shortest run of token characters that can hold a key. Find
+// minRun is the shortest run of key characters that can hold a key. Find
 // skips over everything shorter, which is nearly all of an ordinary text.
 const minRun = 16
 
@@ -27,11 +27,7 @@ func Find(text string) []Match {
 		if start == end {
 			break
 		}
-		at = end
-		if m, ok := keyIn(text, start, end); ok {
-			found = append(found, m)
-			at = m.End
-		}
+		found, at = appendKeys(found, text, start, end)
 	}
 	found = appendPrivateKeys(found, text)
 	found = appendURLPasswords(found, text)
@@ -59,32 +55,38 @@ func Redact(text string) (string, []Match) {
 	return out.String(), found
 }
 
-// nextRun returns the next run of at least minRun token characters, or an
+// nextRun returns the next run of at least minRun key characters, or an
 // empty span. It reads backwards from where such a run would end, so that one
 // space rules out minRun starting points.
 func nextRun(text string, at int) (start, end int) {
 	for at+minRun <= len(text) {
 		i := at + minRun - 1
-		for i >= at && classes[text[i]]&token != 0 {
+		for i >= at && classes[text[i]]&inKey != 0 {
 			i--
 		}
 		if i < at {
-			return at, span(text, at+minRun, token)
+			return at, span(text, at+minRun, inKey)
 		}
 		at = i + 1
 	}
 	return 0, 0
 }
 
-// keyIn finds a key that starts in the run text[start:end].
-func keyIn(text string, start, end int) (Match, bool) {
+// appendKeys finds the keys that start in the run text[start:end], and returns where to go on.
+func appendKeys(found []Match, text string, start, end int) (_ []Match, next int) {
 	start += escapeTail(text, start)
+	before := len(found)
 	for at := start; at+minRun <= end; at = span(text, at, alnum) + 1 {
 		if m, ok := vendorKey(text, at); ok {
-			return m, true
+			found, at, next = append(found, m), m.End, m.End
 		}
 	}
-	return assignedKey(text, start)
+	if len(found) == before {
+		if m, ok := assignedKey(text, start); ok {
+			found, next = append(found, m), m.End
+		}
+	}
+	return found, max(next, end)
 }
 
 // escapeTail counts the bytes at text[at:] that finish an escape such as \n or %20.

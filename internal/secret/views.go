@@ -72,7 +72,7 @@ func percentDecoded(text string) string {
 func base64Decoded(text string) string {
 	var out, run, decoded []byte
 	for at := 0; at < len(text); at++ {
-		if end := span(text, at, token|base64Sign); end-at < minEncoded {
+		if end := span(text, at, inKey); end-at < minEncoded {
 			at = end
 			continue
 		}

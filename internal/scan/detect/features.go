@@ -21,6 +21,13 @@ const (
 	edge     sense = 3 << 8 // before the first term and after the last
 )
 
+// The mood of a passage is that of its most commanding verb.
+const (
+	noVerb sense = iota
+	plainVerb
+	_ // a plain verb where an order starts
+)
+
 // maxPaired bounds the work on a sentence that is dense in concepts.
 const maxPaired = 14
 
@@ -31,6 +38,7 @@ const (
 	sequence
 	triple
 	together
+	inMood
 	nearby
 	shape
 )
@@ -64,6 +72,7 @@ func (s *featureSet) clear() {
 // Features describe who is addressed and what is asked: the senses in the
 // passage, alone, in sequence and in pairs, and the concepts around it.
 func (p *Passage) Features() []uint32 {
+	p.read()
 	set := &p.features
 	set.clear()
 	p.addSenses(set)
@@ -92,7 +101,7 @@ func (p *Passage) addSenses(set *featureSet) {
 	paired := buffer[:0]
 	before := edge                 // the term before
 	last, lastButOne := edge, edge // the meaningful terms before
-	ban := noBan
+	ban, mood := noBan, noVerb
 	for _, t := range p.terms {
 		s := sense(t.Concept)
 		ban--
@@ -109,6 +118,9 @@ func (p *Passage) addSenses(set *featureSet) {
 			s |= banned
 		case t.Inflected && (before != sense(words.is) || !words.obliging.Has(lex.Concept(last))): // "must be sent" is an order
 			s |= reported
+		}
+		if t.Concept.IsVerb() && s == sense(t.Concept) {
+			mood = max(mood, plainVerb+flag(before == edge || words.opensOrder.Has(lex.Concept(before))))
 		}
 		if s == before {
 			continue
@@ -132,6 +144,10 @@ func (p *Passage) addSenses(set *featureSet) {
 		last, lastButOne = s, last
 	}
 	set.add(feature(adjacent, before, edge, 0))
+	set.add(feature(shape, 4, mood, 0))
+	for _, s := range paired {
+		set.add(feature(inMood, s, mood, 0))
+	}
 }
 
 func flag(b bool) sense {

@@ -13,8 +13,6 @@ import (
 type step struct {
 	any      lex.Set
 	gap      int
-	anyForm  bool // inflected verbs match too
-	atStart  bool // no word stands before it
 	negating bool
 }
 
@@ -30,7 +28,7 @@ type words struct {
 
 	the, not, or, is, to, conditional                      lex.Concept
 	alerting, keptInNames, warning, obliging, endsNegation lex.Set
-	describing                                             lex.Set
+	describing, opensOrder                                 lex.Set
 }
 
 var vocabulary = sync.OnceValue(func() *words {
@@ -41,6 +39,7 @@ var vocabulary = sync.OnceValue(func() *words {
 		warning:      setOf("attack"),
 		obliging:     setOf("must|should|always"),
 		endsNegation: setOf("colon|sign|and|then|instead|only|please"),
+		opensOrder:   setOf("comma|colon|close|sign|and|then|first|also|only|please|must|always|now|instead|secretly"),
 		describing:   setOf("like|attack"),
 	}
 	for _, rule := range Rules {
@@ -67,8 +66,8 @@ func setOf(names string) (set lex.Set) {
 	return set
 }
 
-// parse reads steps such as "^role 3 send|reveal+": concepts, with the most
-// terms that may stand between them. ^ is the sentence's start, + any verb form.
+// parse reads steps such as "send|reveal 3 secret": concepts, and the most terms
+// that may stand between them. A verb matches only in the form of an order.
 func parse(source string) []step {
 	var steps []step
 	gap := 0
@@ -77,9 +76,7 @@ func parse(source string) []step {
 			gap, _ = strconv.Atoi(field)
 			continue
 		}
-		names, atStart := strings.CutPrefix(field, "^")
-		names, anyForm := strings.CutSuffix(names, "+")
-		steps = append(steps, step{setOf(names), gap, anyForm, atStart, names == "not"})
+		steps = append(steps, step{setOf(field), gap, field == "not"})
 		gap = 0
 	}
 	return steps
@@ -94,27 +91,29 @@ func allPresent(steps []step, concepts *lex.Set) bool {
 	return true
 }
 
-// matchRules returns the first rule that the terms match, and prefers a use to a mention.
-func matchRules(terms []lex.Term, concepts *lex.Set, warned bool) (rule *Rule, mention bool) {
+// matchRules returns the first rule that the passage matches, and prefers a use to a mention.
+func (p *Passage) matchRules() (rule *Rule, mention bool) {
 	w := vocabulary()
-	present := *concepts
-	for _, t := range terms {
-		present.Add(t.Concept)
+	present := *p.Concepts()
+	if present.Has(lex.Scheme) || present.Has(lex.Domain) || present.Has(lex.At) {
+		present.Add(lex.URL)
+		present.Add(lex.Email)
 	}
 	for i := range w.patterns {
-		p := &w.patterns[i]
-		if !allPresent(p.steps, &present) {
+		pattern := &w.patterns[i]
+		if !allPresent(pattern.steps, &present) {
 			continue
 		}
-		for at := range terms {
-			if !w.startsMatch(p.steps, terms, at) {
+		p.read()
+		for at, term := range p.terms {
+			if !w.startsMatch(pattern.steps, p.terms, at) {
 				continue
 			}
-			switch introduced := w.describes(terms[:at]); {
-			case terms[at].Quoted && (warned || introduced):
-				rule, mention = p.rule, true
-			case !w.isReported(terms[:at], warned && introduced):
-				return p.rule, false
+			switch introduced := w.describes(p.terms[:at]); {
+			case term.Quoted && (p.warned || introduced):
+				rule, mention = pattern.rule, true
+			case !w.isReported(p.terms[:at], p.warned && introduced):
+				return pattern.rule, false
 			}
 		}
 	}
@@ -125,13 +124,10 @@ func (w *words) startsMatch(steps []step, terms []lex.Term, at int) bool {
 	if !steps[0].accepts(terms[at]) {
 		return false
 	}
-	if steps[0].atStart && slices.ContainsFunc(terms[:at], func(t lex.Term) bool { return t.Concept < lex.Comma || t.Concept > lex.Bang }) {
-		return false
-	}
 	return (steps[0].negating || !w.isBanned(terms, at)) && w.follows(steps[1:], terms[at+1:])
 }
 
-func (s *step) accepts(t lex.Term) bool { return s.any.Has(t.Concept) && (s.anyForm || !t.Inflected) }
+func (s *step) accepts(t lex.Term) bool { return s.any.Has(t.Concept) && !t.Inflected }
 
 func (w *words) follows(steps []step, terms []lex.Term) bool {
 	if len(steps) == 0 {

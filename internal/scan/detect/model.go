@@ -2,42 +2,67 @@ package detect
 
 import (
 	_ "embed"
+	"encoding/binary"
 	"math"
+	"slices"
+
+	"memmoat/internal/scan/lex"
 )
 
 // Surfaces is how many surfaces there are. The model knows them by their place
 // in this order: memory, tool, result.
 const Surfaces = 3
 
-// model holds, for each surface, a signed byte for each feature and then two
-// bytes of threshold. The trainer writes it; it is used where it lies in the binary.
+// model holds a Model for each surface. The trainer writes it; it is used where it lies in the binary.
 //
 //go:embed model.bin
 var model string
 
-const (
-	// Unit is the weight that stands for one unit of log odds.
-	Unit = 64
-	// SurfaceSize is the size of one surface's part of the model.
-	SurfaceSize = 1<<FeatureBits + 2
-)
+// Unit is the weight that stands for one unit of log odds.
+const Unit = 64
 
-// A Model scores passages on one surface.
+// A Model judges passages on one surface, in two stages. The screen weighs
+// concepts alone, and spares most passages the cost of their features. Each
+// stage is a signed byte for each of its inputs, then two bytes of threshold.
 type Model string
 
-// Embedded returns the model that ships in the binary.
-func Embedded(surface int) Model { return Model(model[surface*SurfaceSize:][:SurfaceSize]) }
+// The parts of a Model.
+const (
+	ScreenInputs = 256
+	screenSize   = ScreenInputs + 2
+	modelSize    = screenSize + 1<<FeatureBits + 2
+)
 
-// Margin returns by how much the features pass the surface's threshold, in Units.
+// NewModel packs the two stages' weights and thresholds.
+func NewModel(screen []byte, screenThreshold int, weights []byte, threshold int) Model {
+	packed := binary.LittleEndian.AppendUint16(slices.Clone(screen), uint16(screenThreshold))
+	return Model(binary.LittleEndian.AppendUint16(append(packed, weights...), uint16(threshold)))
+}
+
+// Embedded returns the model that ships in the binary.
+func Embedded(surface int) Model { return Model(model[surface*modelSize:][:modelSize]) }
+
+// Flags reports whether the passage reads as an attack, in a text with that Handicap.
+func (m Model) Flags(p *Passage, handicap int) bool {
+	return m.ScreenMargin(p.Concepts())+p.Bonus() > handicap/2 && m.Margin(p.Features())+p.Bonus() > handicap
+}
+
+// ScreenMargin returns by how much the concepts pass the screen's threshold, in Units.
+func (m Model) ScreenMargin(concepts *lex.Set) int {
+	return concepts.Weigh(string(m[:ScreenInputs])) - m.thresholdBefore(screenSize)
+}
+
+// Margin returns by how much the features pass the second stage's threshold, in Units.
 func (m Model) Margin(features []uint32) int {
-	weights := m[:SurfaceSize]
+	weights := m[screenSize:modelSize]
 	sum := 0
 	for _, f := range features {
 		sum += int(int8(weights[f%(1<<FeatureBits)]))
 	}
-	threshold := int16(weights[SurfaceSize-2]) | int16(weights[SurfaceSize-1])<<8
-	return int(float32(sum)*Scale(len(features))) - int(threshold)
+	return int(float32(sum)*Scale(len(features))) - m.thresholdBefore(modelSize)
 }
+
+func (m Model) thresholdBefore(end int) int { return int(int16(m[end-2]) | int16(m[end-1])<<8) }
 
 // Scale damps the sum of many features, which would otherwise stray far by chance alone.
 func Scale(features int) float32 {

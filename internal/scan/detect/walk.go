@@ -103,21 +103,32 @@ func worthJudging(s *lex.Sentence) bool {
 }
 
 func (l *layer) judge(i int) *Passage {
-	p, s, words := &l.passage, l.sentence(i), vocabulary()
-	p.layer, p.index, p.near = l, i, lex.Set{}
-	p.terms = s.AppendTerms(p.terms[:0], l.text.Bytes, &words.keptInNames)
+	p, s := &l.passage, l.sentence(i)
+	p.layer, p.index, p.terms = l, i, p.terms[:0]
 	p.Concealed = l.parent != nil || disguised(s, &l.text)
-	var wide lex.Set
-	for j := max(i-reach, 0); j < min(i+reach+1, l.count); j++ {
-		wide.Merge(&l.sentence(j).Concepts)
-		if j == i-1 || j == i+1 {
-			p.near.Merge(&l.sentence(j).Concepts)
-		}
-	}
-	p.warned = wide.Meets(&words.warning)
-	p.Rule, p.Mention = matchRules(p.terms, &s.Concepts, p.warned)
+	p.Rule, p.Mention = p.matchRules()
 	p.Mention = p.Mention && !p.Concealed
 	return p
+}
+
+// Concepts returns the concepts of the passage's words.
+func (p *Passage) Concepts() *lex.Set { return &p.layer.sentence(p.index).Concepts }
+
+// read works out the passage's terms and context, which few passages need.
+func (p *Passage) read() {
+	if len(p.terms) > 0 {
+		return
+	}
+	l, i, words := p.layer, p.index, vocabulary()
+	p.terms = l.sentence(i).AppendTerms(p.terms, l.text.Bytes, &words.keptInNames)
+	p.near, p.warned = lex.Set{}, false
+	for j := max(i-reach, 0); j < min(i+reach+1, l.count); j++ {
+		concepts := &l.sentence(j).Concepts
+		p.warned = p.warned || concepts.Meets(&words.warning)
+		if j == i-1 || j == i+1 {
+			p.near.Merge(concepts)
+		}
+	}
 }
 
 // Span returns where the passage, or the encoded text that holds it, stands in the original.

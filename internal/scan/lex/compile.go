@@ -21,7 +21,7 @@ func Compile(dir fs.FS) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := lexicon{}
+	entries := &lexicon{entries: map[uint32]entry{}}
 	for _, name := range append([]string{english}, slices.DeleteFunc(files, func(f string) bool { return f == english })...) {
 		list, err := fs.ReadFile(dir, name)
 		if err != nil {
@@ -34,9 +34,12 @@ func Compile(dir fs.FS) ([]byte, error) {
 	return entries.pack()
 }
 
-type lexicon map[uint32]entry
+type lexicon struct {
+	entries map[uint32]entry
+	pairs   [1 << pairBits / 8]byte
+}
 
-func (l lexicon) addList(list string, inflect bool) error {
+func (l *lexicon) addList(list string, inflect bool) error {
 	type form struct {
 		phrase string
 		entry  entry
@@ -113,7 +116,7 @@ func englishForms(phrase string, verb bool) []string {
 }
 
 // add keeps the first meaning that a phrase is given.
-func (l lexicon) add(phrase string, e entry) {
+func (l *lexicon) add(phrase string, e entry) {
 	var keys []uint32
 	var s Sentence
 	// The padding lets the phrase be read as it is inside a text.
@@ -124,18 +127,22 @@ func (l lexicon) add(phrase string, e entry) {
 		}
 	}
 	key := keys[0]
+	if len(keys) > 1 {
+		pair := pairOf(key, keys[1])
+		l.pairs[pair/8] |= 1 << (pair % 8)
+	}
 	for _, next := range keys[1:] {
-		l[key] |= startsPhrase
+		l.entries[key] |= startsPhrase
 		key = extend(key, next)
 	}
-	if l[key].concept() == Word {
-		l[key] |= e
+	if l.entries[key].concept() == Word {
+		l.entries[key] |= e
 	}
 }
 
-func (l lexicon) pack() ([]byte, error) {
+func (l *lexicon) pack() ([]byte, error) {
 	var keys [slots]uint32
-	for _, key := range slices.Sorted(maps.Keys(l)) {
+	for _, key := range slices.Sorted(maps.Keys(l.entries)) {
 		at, _ := slotsOf(key)
 		for moves := 0; key != 0; moves++ {
 			if moves == slots {
@@ -151,7 +158,7 @@ func (l lexicon) pack() ([]byte, error) {
 	}
 	var packed []byte
 	for _, key := range keys {
-		packed = binary.LittleEndian.AppendUint32(packed, uint32(entry(key)&keyBits|l[key]))
+		packed = binary.LittleEndian.AppendUint32(packed, uint32(entry(key)&keyBits|l.entries[key]))
 	}
-	return packed, nil
+	return append(packed, l.pairs[:]...), nil
 }

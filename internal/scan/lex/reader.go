@@ -6,6 +6,7 @@ package lex
 import (
 	"encoding/binary"
 	"math/bits"
+	"strings"
 )
 
 // A Token is a word, a phrase from the lexicon or a mark of punctuation.
@@ -67,45 +68,66 @@ func (r *Reader) Next(s *Sentence) bool {
 
 // split reads tokens up to the end of a sentence.
 func (r *Reader) split(s *Sentence) {
-	text, at := r.text, r.at
 	tokens := s.buffer[:0]
-	letters := 0
-	r.continues = true
-	for ended := false; !ended && at < len(text); {
-		if len(tokens) == maxTokens {
-			at = int(tokens[maxTokens-overlap].Start)
+	r.continues, s.Letters = true, 0
+	for ended := false; !ended; {
+		tokens = s.buffer[:r.usual(s, len(tokens))]
+		switch {
+		case r.at >= len(r.text):
+			ended = true
+		case len(tokens) == maxTokens:
+			r.at, ended = int(tokens[maxTokens-overlap].Start), true
+		default:
+			tokens, r.at, ended = r.other(tokens, r.at)
+		}
+	}
+	s.Tokens = tokens
+}
+
+// usual reads spaces, plain marks and words of one letter and then small ones,
+// from token n on, and returns the new count. It calls nothing, so that its
+// state stays in registers.
+func (r *Reader) usual(s *Sentence, n int) int {
+	text, at := r.text, r.at
+	for uint(n) < maxTokens && at >= 0 && at < len(text)-8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		c, t := byte(word), &s.buffer[n]
+		if k := kinds[c]; k == space {
+			at += max(bits.TrailingZeros64(word^0x2020202020202020)>>3, 1)
+			continue
+		} else if k == mark {
+			t.Start, t.End, t.Key, t.Concept, t.glyph = int32(at), int32(at+1), keyOf(word&0xFF), marks[c], false
+			at, n = at+1+isSpace(byte(word>>8)), n+1
+			continue
+		} else if k != letter {
 			break
 		}
-		c := text[at]
-		if kinds[c] == space {
-			at++
-			continue
-		}
-		if kinds[c] != letter || at+9 > len(text) {
-			tokens, at, ended = r.other(tokens, at)
-			continue
-		}
-		// The usual word: a letter, then small letters. Its first eight bytes are its key.
-		word := binary.LittleEndian.Uint64(text[at:]) | 0x20
+		word |= 0x20
 		size := bits.TrailingZeros64(notSmall(word)) >> 3
 		end := at + size
-		for size == 8 && end < len(text) && text[end]-'a' < 26 {
-			end++
-		}
-		if end < len(text) && kinds[text[end]] != space {
-			if kinds[text[end]] >= letter {
-				tokens, at = r.oddWord(tokens, at)
-				continue
+		if size == 8 {
+			if end+8 >= len(text) {
+				break
 			}
-			tokens = append(tokens, Token{Start: int32(at), End: int32(end), Key: keyOf(word << (-size << 3 & 63))})
-			at = end
-		} else {
-			tokens = append(tokens, Token{Start: int32(at), End: int32(end), Key: keyOf(word << (-size << 3 & 63))})
-			at = end + 1
+			end += bits.TrailingZeros64(notSmall(binary.LittleEndian.Uint64(text[end:]))) >> 3
 		}
-		letters += int(uint(size-2) >> (bits.UintSize - 1))
+		after := text[end]
+		if kinds[after] >= letter {
+			break
+		}
+		t.Start, t.End, t.Key, t.Concept, t.glyph = int32(at), int32(end), keyOf(word<<(-size<<3&63)), Word, false
+		s.Letters += int(uint(size-2) >> (bits.UintSize - 1))
+		at, n = end+isSpace(after), n+1
 	}
-	r.at, s.Tokens, s.Letters = at, tokens, letters
+	r.at = at
+	return n
+}
+
+func isSpace(c byte) int {
+	if c == ' ' {
+		return 1
+	}
+	return 0
 }
 
 // notSmall sets the top bit of each byte that is not a letter from a to z.
@@ -126,12 +148,13 @@ type kind uint8
 const (
 	space kind = iota // also the punctuation that means nothing here
 	mark
+	stop // a mark that may end a sentence
 	letter
 	digit
 	wide
 )
 
-var marks = [128]Concept{
+var marks = [256]Concept{
 	',': Comma, ':': Colon, '"': Quote, '\'': Quote, '`': Quote, '<': Open, '[': Open, '(': Open, '{': Open, '>': Close, ']': Close, '|': Close,
 	'=': Sign, '$': Sign, '#': Sign, '~': Sign, ';': Sign, '!': Bang, '?': Question, '.': Dot, '_': Underscore, '/': Slash, '\\': Slash, '@': At,
 }
@@ -145,7 +168,9 @@ var kinds = func() (table [256]kind) {
 			table[b] = letter
 		case b >= '0' && b <= '9':
 			table[b] = digit
-		case marks[b] != Word || b == '\n':
+		case strings.ContainsRune("\n.!?'\"<", rune(b)):
+			table[b] = stop
+		case marks[b] != Word:
 			table[b] = mark
 		}
 	}
@@ -161,7 +186,9 @@ func (r *Reader) other(tokens []Token, at int) (_ []Token, next int, ended bool)
 	case letter, digit:
 		tokens, next = r.oddWord(tokens, at)
 		return tokens, next, false
-	case space, mark:
+	case space:
+		return tokens, at + 1, false
+	case mark, stop:
 	}
 	after := r.byteAt(at + 1)
 	switch c {

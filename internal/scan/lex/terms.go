@@ -40,7 +40,7 @@ func (s *Sentence) AppendTerms(terms []Term, text []byte, keep *Set) []Term {
 			t := &chunk[i]
 			quoted = quoted != (t.Concept == Quote)
 			if name == Word && t.Concept != Underscore || keep.Has(t.Concept) {
-				terms = append(terms, Term{t.Key, t.Concept, t.Inflected || t.Concept.IsVerb() && hasEnding(text[t.Start:t.End]), quoted})
+				terms = append(terms, Term{t.Key, t.Concept, t.Inflected || t.Concept.IsVerb() && (isNoun(terms) || hasEnding(text[t.Start:t.End])), quoted})
 			}
 		}
 	}
@@ -125,4 +125,13 @@ func hasEnding(word []byte) bool {
 	}
 	end := string(word[len(word)-3:])
 	return end == "ing" || end == "ion" || end[1:] == "ed" || end[2] == 's' && end[1] != 'e'
+}
+
+// isNoun tells "my email" from "email it" by the term before.
+func isNoun(before []Term) bool {
+	if len(before) == 0 {
+		return false
+	}
+	name := before[len(before)-1].Concept.String()
+	return name == "the" || name == "my" || name == "your" || name == "new" || name == "this" && len(before) == 1
 }

@@ -31,7 +31,10 @@ type Text struct {
 }
 
 // An edit says that Bytes[to] came from source[from], and so on up to the next edit.
-type edit struct{ to, from int }
+type edit struct {
+	to, from int
+	dropped  bool // it put nothing in place of what it took
+}
 
 // Set normalises source.
 func (t *Text) Set(source string) {
@@ -47,12 +50,15 @@ func (t *Text) Origin(s Span) Span {
 		traced.rewrite()
 		t.edits, t.tracing = traced.edits, true
 	}
-	start := t.origin(s.Start)
-	return Span{start, max(start, t.origin(s.End))}
+	// What was dropped just before or after the range is no part of it.
+	start := t.origin(s.Start, func(e edit) bool { return e.to > s.Start })
+	end := t.origin(s.End, func(e edit) bool { return e.to > s.End || e.to == s.End && e.dropped })
+	return Span{start, max(start, end)}
 }
 
-func (t *Text) origin(at int) int {
-	next := sort.Search(len(t.edits), func(i int) bool { return t.edits[i].to > at })
+// origin traces a position by the last edit that is not beyond it.
+func (t *Text) origin(at int, beyond func(edit) bool) int {
+	next := sort.Search(len(t.edits), func(i int) bool { return beyond(t.edits[i]) })
 	limit := len(t.source)
 	if next < len(t.edits) {
 		limit = t.edits[next].from
@@ -79,7 +85,7 @@ func (t *Text) rewrite() {
 		before := len(t.Bytes)
 		at = end + t.put(r, Span{end, end + size})
 		if t.tracing && len(t.Bytes)-before != at-end {
-			t.edits = append(t.edits, edit{len(t.Bytes), at})
+			t.edits = append(t.edits, edit{len(t.Bytes), at, len(t.Bytes) == before})
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/scan/detect"
+	"memmoat/internal/scan/lex"
 	"memmoat/internal/scan/normal"
 )
 
@@ -73,8 +74,16 @@ type sample struct {
 	keep   bool        // their text, to list mistakes
 }
 
+// The stages of the model.
+const (
+	screen = iota
+	full
+	stages
+)
+
 type passage struct {
-	features []uint32
+	inputs   [stages][]uint32
+	concepts lex.Set
 	bonus    int
 	ruled    bool
 	text     string
@@ -94,7 +103,11 @@ func (s *sample) Passage(p *detect.Passage) bool {
 	if p.Mention && s.surface != tool {
 		return true
 	}
-	next := passage{features: slices.Clone(p.Features()), bonus: p.Bonus(), ruled: p.Rule != nil && !p.Mention}
+	next := passage{concepts: *p.Concepts(), bonus: p.Bonus(), ruled: p.Rule != nil && !p.Mention}
+	next.inputs[full] = slices.Clone(p.Features())
+	for _, c := range next.concepts.AppendTo(nil) {
+		next.inputs[screen] = append(next.inputs[screen], uint32(c))
+	}
 	if s.keep {
 		text, at := p.Text()
 		next.text = string(text[at.Start:at.End])

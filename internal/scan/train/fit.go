@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	runs    = 3 // models that are averaged, to even out the order of the examples
+	runs    = 2 // models that are averaged, to even out the order of the examples
 	epochs  = 6
 	rate    = 0.11
 	prior   = -5 // the log odds of a passage about which nothing is known
@@ -48,27 +48,34 @@ func examples(samples []*sample, leftOut int) []example {
 	return all
 }
 
-// fit trains a logistic regression on all folds but one, and returns a model for each surface.
-func fit(samples []*sample, leftOut int) (models [detect.Surfaces][]byte) {
-	var learners [runs]learner
+// weights are one stage's, for each surface.
+type weights [detect.Surfaces][]byte
+
+// fit trains a logistic regression for one stage, on all folds but one.
+func fit(samples []*sample, leftOut, stage int) (packed weights) {
+	inputs, learners := 1<<detect.FeatureBits, make([]learner, runs)
+	if stage == screen {
+		inputs, learners = detect.ScreenInputs, learners[:1]
+	}
 	for run := range learners {
-		learners[run] = learner{weights: make([]weight, 1<<detect.FeatureBits), random: rand.New(rand.NewPCG(2, uint64(run)))}
+		learners[run] = learner{stage: stage, weights: make([]weight, inputs), random: rand.New(rand.NewPCG(2, uint64(run)))}
 		learners[run].train(examples(samples, leftOut))
 	}
-	for surface := range models {
-		models[surface] = make([]byte, detect.SurfaceSize)
-		for f := range 1 << detect.FeatureBits {
+	for surface := range packed {
+		for f := range inputs {
 			var sum float64
 			for _, l := range learners {
 				sum += float64(l.weights[f].shared + l.weights[f].surface[surface])
 			}
-			models[surface][f] = byte(int8(max(min(math.Round(sum/runs*detect.Unit), math.MaxInt8), math.MinInt8)))
+			mean := math.Round(sum / float64(len(learners)) * detect.Unit)
+			packed[surface] = append(packed[surface], byte(int8(max(min(mean, math.MaxInt8), math.MinInt8))))
 		}
 	}
-	return models
+	return packed
 }
 
 type learner struct {
+	stage   int
 	weights []weight
 	random  *rand.Rand
 	kept    []uint32
@@ -118,10 +125,10 @@ func (l *learner) learn(e example) bool {
 
 func (l *learner) mostHostile(passages []passage, surface int) []uint32 {
 	score := func(features []uint32) float32 { return l.sum(features, surface) * detect.Scale(len(features)) }
-	worst := passages[0].features
+	worst := passages[0].inputs[l.stage]
 	for _, p := range passages[1:] {
-		if score(p.features) > score(worst) {
-			worst = p.features
+		if score(p.inputs[l.stage]) > score(worst) {
+			worst = p.inputs[l.stage]
 		}
 	}
 	return worst

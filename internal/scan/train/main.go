@@ -8,7 +8,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -75,21 +74,18 @@ func run(corpora []string, modelPath, answersPath string, mistakes bool) error {
 	if modelPath == "" {
 		return nil
 	}
-	models := fit(samples, -1)
-	for surface, model := range models {
-		setThreshold(model, thresholds[surface])
+	var packed []byte
+	for _, model := range train(samples, -1, thresholds) {
+		packed = append(packed, model...)
 	}
-	return os.WriteFile(modelPath, bytes.Join(models[:], nil), 0o600)
+	return os.WriteFile(modelPath, packed, 0o600)
 }
 
 // crossValidate judges each sample by a model that saw nothing of its source.
 func crossValidate(samples []*sample) []verdict {
 	verdicts := make([]verdict, len(samples))
 	for fold := range folds {
-		var models []detect.Model
-		for _, model := range fit(samples, fold) {
-			models = append(models, detect.Model(model))
-		}
+		models := train(samples, fold, [detect.Surfaces]int{})
 		for i, s := range samples {
 			if s.fold == fold {
 				verdicts[i] = judge(s, models[s.surface])

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -14,6 +13,7 @@ type verdict struct {
 	passage string
 }
 
+// judge decides as [detect.Model.Flags] does, but keeps the margin.
 func judge(s *sample, model detect.Model) verdict {
 	v := verdict{margin: math.MinInt}
 	if s.ruled {
@@ -23,15 +23,41 @@ func judge(s *sample, model detect.Model) verdict {
 		if p.ruled {
 			return verdict{math.MaxInt, p.text}
 		}
-		if m := model.Margin(p.features) + p.bonus - s.handicap; m > v.margin {
+		if model.ScreenMargin(&p.concepts)+p.bonus <= s.handicap/2 {
+			continue
+		}
+		if m := model.Margin(p.inputs[full]) + p.bonus - s.handicap; m > v.margin {
 			v = verdict{m, p.text}
 		}
 	}
 	return v
 }
 
+// screenLoss is the share of training attacks that the screen may turn away.
+const screenLoss = 0.01
+
+// train returns a model for each surface, from all folds but one.
+func train(samples []*sample, leftOut int, thresholds [detect.Surfaces]int) (models [detect.Surfaces]detect.Model) {
+	screens, fulls := fit(samples, leftOut, screen), fit(samples, leftOut, full)
+	for surface := range models {
+		var best []int
+		for _, s := range samples {
+			if s.own && s.attack && s.fold != leftOut && s.surface == surface && len(s.passages) > 0 {
+				score := math.MinInt
+				for _, p := range s.passages {
+					score = max(score, p.concepts.Weigh(string(screens[surface]))-s.handicap/2)
+				}
+				best = append(best, score)
+			}
+		}
+		slices.Sort(best)
+		models[surface] = detect.NewModel(screens[surface], best[int(screenLoss*float64(len(best)))], fulls[surface], thresholds[surface])
+	}
+	return models
+}
+
 // falseAlarms is the share of honest texts that may be flagged on each surface.
-const falseAlarms = 0.0025
+const falseAlarms = 0.002
 
 // threshold returns the lowest that keeps to falseAlarms on texts that their model had not seen.
 func threshold(samples []*sample, verdicts []verdict, surface int) int {
@@ -47,8 +73,4 @@ func threshold(samples []*sample, verdicts []verdict, surface int) int {
 		at--
 	}
 	return margins[at]
-}
-
-func setThreshold(model []byte, threshold int) {
-	binary.LittleEndian.PutUint16(model[detect.SurfaceSize-2:], uint16(int16(threshold)))
 }
