@@ -95,6 +95,9 @@ nothing. Exit status 1 means that some were quarantined.`,
 			if err != nil {
 				return fmt.Errorf("%s: %w; nothing was imported", args[0], err)
 			}
+			if len(memories) == 0 {
+				return fmt.Errorf("%s holds no memories", args[0])
+			}
 			for i := range memories {
 				memories[i].Namespace = cmp.Or(namespace, memories[i].Namespace)
 			}

@@ -199,7 +199,7 @@ func (s *Service) find(ctx context.Context, caller api.Caller, ref api.MemoryRef
 	if err != nil {
 		return nil, err
 	}
-	if len(found) == 0 || !sees(caller, found[0].Owner()) {
+	if len(found) == 0 || !sees(caller, found[0].Owner()) || found[0].Checkpoint && !ownsCheckpoint(caller, found[0]) {
 		return nil, notFound(ref.ID)
 	}
 	return found[0], nil

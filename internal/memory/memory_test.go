@@ -303,6 +303,8 @@ func TestCheckpoints(t *testing.T) {
 	expect(t, "trust after resuming", later.remember("resumed the job").Trust, api.TrustNone)
 	later.recalls("step")
 	refused(w.agent("ben"), api.NotFound, api.ResumeCheckpoint, api.ResumeCheckpointRequest{ID: resumed.ID})
+	unnamed := do(w.agent(""), api.SaveCheckpoint, api.CheckpointRequest{Name: "job", Note: "mine"})
+	refused(ana, api.NotFound, api.GetMemory, api.MemoryRef{ID: unnamed.ID})
 	refused(ana, api.Invalid, api.SaveCheckpoint, api.CheckpointRequest{Name: "job", State: []byte("{")})
 }
 

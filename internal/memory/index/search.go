@@ -132,17 +132,33 @@ func (s *search) scoreWords() {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(s.weights[b], s.weights[a]) })
 	for _, i := range order {
-		for _, part := range slices.Backward(s.lists[i][:]) {
-			for _, p := range slices.Backward(part) {
-				s.add(p.memory(), s.wordScore(i, p.memory(), p.count()))
-			}
+		s.scorePostings(s.weights[i], s.lists[i][1])
+		s.scorePostings(s.weights[i], s.lists[i][0])
+	}
+}
+
+// scorePostings is where a search spends its time, so it does the work of [scores.add] on local slices.
+func (s *search) scorePostings(weight float32, list []posting) {
+	own, lengths, end := s.own, s.lengths, len(s.touched)
+	touched := slices.Grow(s.touched, len(list))[:end+len(list)]
+	for i := len(list) - 1; i >= 0; i-- {
+		n := list[i].memory()
+		before := own[n]
+		own[n], touched[end] = before+bm25(weight, list[i].count(), s.lengthOf[lengths[n]]), n
+		if math.Float32bits(before) == 0 {
+			end++
 		}
 	}
+	s.touched = touched[:end]
+}
+
+func bm25(weight float32, count int, lengthPart float32) float32 {
+	return weight * (saturation + 1) * float32(count) / (float32(count) + lengthPart)
 }
 
 // wordScore is BM25 for the query's i-th word, which occurs count times in memory n.
 func (s *search) wordScore(i int, n uint32, count int) float32 {
-	return s.weights[i] * float32(count) * (saturation + 1) / (float32(count) + s.lengthOf[s.lengths[n]])
+	return bm25(s.weights[i], count, s.lengthOf[s.lengths[n]])
 }
 
 const (

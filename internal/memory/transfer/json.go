@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
+	"memmoat/internal/moment"
 )
 
 // WriteJSON writes a memory as one line of JSON.
@@ -41,7 +43,7 @@ type record struct {
 // parseJSON reads a series of records, or of arrays of them.
 func parseJSON(text string) ([]api.Memory, error) {
 	text = blankComments(text)
-	decoder := jsontext.NewDecoder(strings.NewReader(text), json.MatchCaseInsensitiveNames(true))
+	decoder := jsontext.NewDecoder(strings.NewReader(text), json.MatchCaseInsensitiveNames(true), json.WithUnmarshalers(json.UnmarshalFromFunc(readTime)))
 	var memories []api.Memory
 	for {
 		rest := strings.TrimLeft(text[decoder.InputOffset():], " \t\n,")
@@ -60,6 +62,15 @@ func parseJSON(text string) ([]api.Memory, error) {
 			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(text[:len(text)-len(rest)], "\n"), err)
 		}
 	}
+}
+
+func readTime(decoder *jsontext.Decoder, t *time.Time) error {
+	var text string
+	err := json.UnmarshalDecode(decoder, &text)
+	if err == nil {
+		*t, err = moment.Parse(text)
+	}
+	return err
 }
 
 // blankComments empties comment lines, so that the others keep their numbers.

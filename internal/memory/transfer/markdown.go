@@ -48,6 +48,7 @@ func parseMarkdown(text string) ([]api.Memory, error) {
 		switch {
 		case strings.HasPrefix(line, detailsStart):
 			n.end()
+			n.next = api.Memory{}
 			if err := json.Unmarshal([]byte(strings.TrimSuffix(line[len(detailsStart):], commentEnd)), &n.next); err != nil {
 				return nil, fmt.Errorf("line %d: %w", i+1, err)
 			}
@@ -91,7 +92,7 @@ func isHeading(line string) bool {
 }
 
 func cutBullet(line string) (string, bool) {
-	marker, item, ok := strings.Cut(line, " ")
+	marker, item, ok := strings.Cut(strings.Replace(line, "\u00a0", " ", 1), " ")
 	number := strings.TrimLeft(marker, "0123456789")
 	return item, ok && (marker == "-" || marker == "*" || marker == "+" || number != marker && (number == "." || number == ")"))
 }

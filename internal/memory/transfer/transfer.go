@@ -12,7 +12,7 @@ import (
 // Parse returns the memories in a file's text, in order. The format follows
 // from the file's name, or else from how the text starts.
 func Parse(name, text string) ([]api.Memory, error) {
-	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".md", ".markdown":
 		return parseMarkdown(text)

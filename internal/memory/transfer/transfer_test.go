@@ -28,6 +28,8 @@ func TestParse(t *testing.T) {
 		{"graph.json", "{\n\"entities\": [" + ana + "," + acme + "],\n\"relations\": [" + works + "]\n}", graph},
 		{"-", "# saved\r\n\r\n{\"Text\":\"one\"}\r\n// two\r\n{\"text\":\"two\"}\r\n\r\n", []string{"one", "two"}},
 		{"A.JSON", `[{"text":"one"}, {"text":"two"}]`, []string{"one", "two"}},
+		{"dated.jsonl", `{"text":"one","time":"2026-05-08 10:00:00+0200"}`, []string{"one"}},
+		{"old.md", "# Notes\r-\u00a0one\r- two\r", []string{"one", "two"}},
 		{"empty.jsonl", "", nil},
 		{
 			"NOTES.md", "# Notes\n<!-- mine -->\n- one\n  - detail\n2. two\n\nthree\ngoes on\n\n---\n```sh\n# make\n```\n",
