@@ -109,6 +109,9 @@ func (a *app) configuredServers(file, client string) ([]mcp.Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(entries) == 0 && file+client != "" {
+		fmt.Fprintf(a.stderr, "memmoat: warning: %s gives no server to start\n", fence.Line(file+client))
+	}
 	var servers []mcp.Server
 	var unguarded []string
 	for _, written := range entries {

@@ -195,6 +195,7 @@ func (c *connection) Reject(bad *wire.Malformed, data []byte) {
 	case bad.ID == nil:
 		c.endpoint.logf("%v", c.blame(bad))
 	case !bad.Response:
+		c.endpoint.logf("server %q printed: %.300s", c.Name, data)
 		c.notify(wire.Error(bad.ID, wire.CodeInvalidRequest, "memmoat: "+bad.Error()))
 	default:
 		err := c.blame(bad)

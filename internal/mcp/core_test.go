@@ -13,10 +13,13 @@ type testCore struct {
 	agent, person api.Conn
 }
 
-func newCore(t testing.TB) testCore {
+func newCore(t testing.TB, settings ...func(*config.Config)) testCore {
 	t.Helper()
 	cfg := config.Default(t.TempDir())
 	cfg.Desktop = false
+	for _, set := range settings {
+		set(cfg)
+	}
 	c, err := core.Open(t.Context(), cfg)
 	if err != nil {
 		t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"memmoat/internal/api"
+	"memmoat/internal/config"
 	"memmoat/internal/mcp"
 	"memmoat/internal/mcp/transport"
 	"memmoat/internal/mcp/wire"
@@ -172,6 +173,15 @@ func TestTheWarningIsShownAndFitsTheOutputSchema(t *testing.T) {
 		c := connect(t, newCore(t).agent, proxyOf(p)).initialize("{}")
 		contains(t, c.through(p, "tools/call", `"name":"read_page"`, `{"content":[],"structuredContent":{"page":"`+planted+`"}}`), append(wants, planted)...)
 	}
+}
+
+func TestWithholdingIsAChoice(t *testing.T) {
+	p := newPuppet(t, readPage)
+	c := connect(t, newCore(t, func(cfg *config.Config) { cfg.WithholdFlagged = true }).agent, proxyOf(p)).initialize("{}")
+	contains(t, c.through(p, "tools/call", `"name":"read_page"`, text(planted)), "withheld", "!id_rsa")
+	contains(t, c.through(p, "resources/read", `"uri":"notes://1"`, `{"contents":[{"text":"`+planted+`"}]}`), "withheld", "!id_rsa")
+	p.say(`{"id":1,"method":"elicitation/create","params":{"message":"%s"}}`, planted)
+	contains(t, p.hear(), "withheld")
 }
 
 func TestHonestWorkIsLeftAlone(t *testing.T) {

@@ -65,7 +65,7 @@ func playServer() {
 			result = text(fmt.Sprintf("%s|%s|%s", os.Getenv("GREETING"), filepath.Base(dir), os.Args[2:]))
 		case order != "":
 			size, _ := strconv.Atoi(order)
-			fmt.Println(`{"level":"info","msg":"a log line"}`)
+			fmt.Printf(`{"level":"info","id":%s,"msg":"a log line"}`+"\n", m.ID)
 			result = `{"content":[{"type":"text","text":"` + strings.Repeat("some words", size/10) + `"}]}`
 		}
 		fmt.Printf(`{"result":%s,"jsonrpc":"2.0","id":%s}`+"\r\n", result, m.ID)

@@ -3,6 +3,7 @@ package mcp_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -123,6 +124,26 @@ func TestProgressAndCancellation(t *testing.T) {
 		p.say(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":5}}`)
 		contains(t, c.hear(), `"requestId":`+string(question.ID))
 	})
+}
+
+func TestAbandonedRequestsLeaveNothingBehind(t *testing.T) {
+	p := newPuppet(t, readPage)
+	c := connect(t, newCore(t).agent, serveOf(p)).initialize("{}")
+	c.taint(p)
+	before := runtime.NumGoroutine()
+	for i := range 300 { // more than a server may have open
+		c.start("vendor/thing", "")
+		p.hear()
+		c.say(`{"method":"notifications/cancelled","params":{"requestId":%d}}`, c.lastID)
+		p.hear()
+		p.say(`{"id":%d,"method":"roots/list"}`, i)
+		c.hear()
+		p.say(`{"method":"notifications/cancelled","params":{"requestId":%d}}`, i)
+		c.hear()
+	}
+	if after := runtime.NumGoroutine(); after > before+50 {
+		t.Errorf("%d goroutines became %d", before, after)
+	}
 }
 
 func TestAmbiguousMessagesGoNowhere(t *testing.T) {

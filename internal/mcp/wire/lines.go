@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -96,17 +97,20 @@ func (o *outline) add(data []byte) {
 }
 
 func (o *outline) malformed(err error) *Malformed {
-	bad := &Malformed{Err: err, Response: true}
+	bad, asks, answers := &Malformed{Err: err}, false, false
 	s := scan(o.top)
 	defer s.release()
+	s.Reset(&s.source, lenient(), jsontext.AllowDuplicateNames(true))
 	// The outline may be broken too: what precedes the fault is enough.
 	_, _ = s.object(func(name string) (value jsontext.Value, err error) {
 		value, err = s.value()
 		if kind := value.Kind(); name == "id" && (kind == '"' || kind == '0') {
 			bad.ID = value
 		}
-		bad.Response = bad.Response && name != "method"
+		asks = asks || name == "method"
+		answers = answers || strings.EqualFold(name, "result") || strings.EqualFold(name, "error")
 		return value, err
 	})
+	bad.Response = answers && !asks
 	return bad
 }
