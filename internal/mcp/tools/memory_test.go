@@ -42,7 +42,7 @@ func TestMemoryTools(t *testing.T) {
 		{"checkpoint", `{"action":"list"}`, `job: halfway`},
 		{"checkpoint", `{"action":"resume"}`, `<memory>\nhalfway\n\{"state":\{"step":3\}\}\n</memory>`},
 	} {
-		tool := All()[slices.IndexFunc(All(), func(tool Tool) bool { return tool.Name == "memmoat_"+step.tool })]
+		tool := All("")[slices.IndexFunc(All(""), func(tool Tool) bool { return tool.Name == "memmoat_"+step.tool })]
 		got, err := tool.Run(t.Context(), conn, []byte(step.arguments))
 		if err != nil {
 			got = err.Error()
