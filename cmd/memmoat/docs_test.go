@@ -35,20 +35,22 @@ func TestCommandsInDocs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var runnable [][]string
+		var runnable []documentedCall
 		for _, block := range regexp.MustCompile("(?ms)^ *```(sh|bash|console)\n(.*?)^ *```").FindAllStringSubmatch(string(text), -1) {
 			script := block[2]
 			if block[1] == "console" {
 				script = strings.ReplaceAll(strings.Join(regexp.MustCompile(`(?m)^\$ (.*\\\n)*.*`).FindAllString("\n"+script, -1), "\n"), "$ ", "")
 			}
-			for _, args := range memmoatCalls(t, page, script) {
-				if slices.Contains(offline, checkSpelling(t, page, args)) && !slices.Contains(args, "--follow") && !slices.Contains(args, "-f") {
-					runnable = append(runnable, args)
+			for _, call := range memmoatCalls(t, page, script) {
+				follows := slices.Contains(call.args, "--follow") || slices.Contains(call.args, "-f")
+				if slices.Contains(offline, checkSpelling(t, page, call.args)) && !follows && !call.piped {
+					runnable = append(runnable, call)
 				}
 			}
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
+			t.Logf("%d commands", len(runnable))
 			runAsNewUser(t, runnable)
 		})
 	}
@@ -59,8 +61,8 @@ func TestExamplesInHelp(t *testing.T) {
 	visit = func(cmd *cobra.Command) {
 		for line := range strings.Lines(cmd.Example) {
 			example, _, _ := strings.Cut(strings.TrimSpace(line), "  ") // the rest explains it
-			for _, args := range memmoatCalls(t, cmd.CommandPath(), example) {
-				checkSpelling(t, cmd.CommandPath(), args)
+			for _, call := range memmoatCalls(t, cmd.CommandPath(), example) {
+				checkSpelling(t, cmd.CommandPath(), call.args)
 			}
 		}
 		for _, sub := range cmd.Commands() {
@@ -70,31 +72,61 @@ func TestExamplesInHelp(t *testing.T) {
 	visit(cli.Root())
 }
 
-// memmoatCalls returns the arguments of each call of memmoat in a script.
-func memmoatCalls(t *testing.T, source, script string) (calls [][]string) {
+// A documentedCall is a use of memmoat in a script.
+type documentedCall struct {
+	args  []string
+	input string // from echo or a here-document; otherwise the answer to a question
+	piped bool   // its input comes from a file or program that is the reader's
+}
+
+func memmoatCalls(t *testing.T, source, script string) (calls []documentedCall) {
 	t.Helper()
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), source)
 	if err != nil {
 		t.Errorf("%v, in:\n%s", err, script)
 		return nil
 	}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		call, ok := node.(*syntax.CallExpr)
-		if !ok || len(call.Args) == 0 || filepath.Base(call.Args[0].Lit()) != "memmoat" {
-			return true
+	feeds := map[*syntax.Stmt]*syntax.Stmt{}
+	for node := range syntax.Preorder(file) {
+		if pipe, ok := node.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
+			feeds[pipe.Y] = pipe.X
 		}
-		var args []string
-		for _, word := range call.Args[1:] {
-			arg, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=.")}, word)
-			if err != nil || len(arg) == 0 || arg[0] == "" {
-				arg = []string{"yours"} // it comes from a variable or another command
+		statement, _ := node.(*syntax.Stmt)
+		words := wordsOf(statement)
+		if len(words) == 0 || filepath.Base(words[0]) != "memmoat" {
+			continue
+		}
+		call := documentedCall{args: words[1:], input: "y\n", piped: feeds[statement] != nil}
+		if feed := wordsOf(feeds[statement]); len(feed) > 0 && feed[0] == "echo" {
+			call.input, call.piped = strings.Join(feed[1:], " ")+"\n", false
+		}
+		for _, redirect := range statement.Redirs {
+			if call.piped = call.piped || redirect.Op == syntax.RdrIn; redirect.Hdoc != nil {
+				call.input = redirect.Hdoc.Lit()
 			}
-			args = append(args, arg...)
 		}
-		calls = append(calls, args)
-		return true
-	})
+		calls = append(calls, call)
+	}
 	return calls
+}
+
+// wordsOf returns the words of a simple command.
+func wordsOf(statement *syntax.Stmt) (words []string) {
+	if statement == nil {
+		return nil
+	}
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	if !ok {
+		return nil
+	}
+	for _, word := range call.Args {
+		fields, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=.")}, word)
+		if err != nil || len(fields) == 0 || fields[0] == "" {
+			fields = []string{"yours"} // it comes from a variable or another command
+		}
+		words = append(words, fields...)
+	}
+	return words
 }
 
 // checkSpelling checks a call's subcommand, flags and number of arguments, and returns its first word.
@@ -121,7 +153,7 @@ func checkSpelling(t *testing.T, source string, args []string) string {
 	return cmd.Name()
 }
 
-func runAsNewUser(t *testing.T, calls [][]string) {
+func runAsNewUser(t *testing.T, calls []documentedCall) {
 	t.Helper()
 	home := t.TempDir()
 	project := filepath.Join(home, "project")
@@ -142,10 +174,11 @@ func runAsNewUser(t *testing.T, calls [][]string) {
 			env = slices.Insert(env, 0, setting)
 		}
 	}
-	for _, args := range calls {
+	for _, call := range calls {
+		args := call.args
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		cmd := exec.CommandContext(ctx, "memmoat", args...)
-		cmd.Dir, cmd.Env, cmd.Stdin = project, env, strings.NewReader("y\n")
+		cmd.Dir, cmd.Env, cmd.Stdin = project, env, strings.NewReader(call.input)
 		out, _ := cmd.CombinedOutput()
 		cancel()
 		status := cmd.ProcessState.ExitCode()
