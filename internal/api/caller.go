@@ -15,6 +15,7 @@ type Caller struct {
 	Session string
 	Client  string // the client program's name, for people to read
 	Dir     string // the working folder, when it is on the core's machine
+	State   string // memmoat's state folder on the caller's machine, which holds its tokens
 	Person  bool   // the person is acting directly, so their text is trusted
 	Worker  bool   // an unattended agent: memmoat never saw its task, so its own goal vouches for nothing
 	Scopes  Scopes

@@ -16,6 +16,7 @@ const MaxRequestBytes = 128 << 20
 const (
 	HeaderSession = "Memmoat-Session"
 	HeaderScopes  = "Memmoat-Scopes"
+	HeaderState   = "Memmoat-State"
 	HeaderPerson  = "Memmoat-Person"
 )
 

@@ -13,7 +13,7 @@ import (
 // MEMMOAT_SESSION names, or else that of the client program above it.
 func AgentCaller(cfg *config.Config) (api.Caller, error) {
 	dir, _ := os.Getwd() // without one there is no project, which only means more holds
-	caller := api.Caller{Tenant: cfg.Tenant, Agent: cfg.Agent, Dir: dir, Scopes: api.AgentScopes}
+	caller := api.Caller{Tenant: cfg.Tenant, Agent: cfg.Agent, Dir: dir, State: cfg.Home, Scopes: api.AgentScopes}
 	if name := os.Getenv("MEMMOAT_SESSION"); name != "" {
 		caller.Session = "name:" + name
 		return caller, nil

@@ -56,7 +56,7 @@ func (f *Firewall) pathKind(ctx context.Context, caller api.Caller, path string)
 	}
 	either := func(is func(string) bool) bool { return slices.ContainsFunc(paths, is) }
 	switch {
-	case either(f.rules().isState):
+	case either(f.rules().isState), caller.State != "" && project.Within(path, caller.State):
 		return flow.StateFile
 	case either(func(p string) bool { return agents.KindOf(p) == agents.ClientConfig }):
 		return flow.ConfigFile

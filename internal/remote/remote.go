@@ -103,6 +103,7 @@ func (b *Backend) Connect(caller api.Caller) api.Conn {
 	c := &conn{Backend: b, scopes: caller.Scopes, wait: agentWait, header: http.Header{
 		"Content-Type":    {"application/json"},
 		api.HeaderSession: {url.PathEscape(caller.Session)},
+		api.HeaderState:   {url.PathEscape(caller.State)},
 		api.HeaderScopes:  {strings.Join(scopes, ",")},
 	}}
 	token := b.server.Token

@@ -85,6 +85,7 @@ const anybody = "no-auth"
 func (s *Server) connect(r *http.Request) (api.Conn, error) {
 	bearer := token.Bearer{Session: r.Header.Get(api.HeaderSession)}
 	bearer.Person, _ = strconv.ParseBool(r.Header.Get(api.HeaderPerson)) // anything else says no
+	bearer.State, _ = url.PathUnescape(r.Header.Get(api.HeaderState))
 	if len(bearer.Session) > maxSessionName {
 		return nil, api.Errorf(api.Invalid, "%s has at most %d bytes", api.HeaderSession, maxSessionName)
 	}

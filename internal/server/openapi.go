@@ -25,7 +25,7 @@ func OpenAPI(version string) map[string]any {
 		paths[api.PathPrefix+op.Name] = object{"post": object{
 			"operationId": strings.ReplaceAll(op.Name, "/", "_"), "summary": op.Summary, "tags": []string{area},
 			"security":    []object{{"token": []api.Scope{op.Scope}}},
-			"parameters":  []object{reference("parameters", "session"), reference("parameters", "person"), reference("parameters", "scopes")},
+			"parameters":  []object{reference("parameters", "session"), reference("parameters", "person"), reference("parameters", "scopes"), reference("parameters", "state")},
 			"requestBody": object{"content": content(op.Request)},
 			"responses":   object{"200": object{"description": "The result", "content": content(op.Result)}, "default": reference("responses", "error")},
 		}}
@@ -44,6 +44,7 @@ func OpenAPI(version string) map[string]any {
 			"parameters": object{
 				"session": header(api.HeaderSession, "string", "Names one of the token's sessions. Ignored without the orchestrate scope."),
 				"person":  header(api.HeaderPerson, "boolean", "Says that the person is acting. Ignored without the approve scope."),
+				"state":   header(api.HeaderState, "string", "memmoat's state folder on the caller's machine, percent-encoded. Calls that touch it are blocked."),
 				"scopes":  header(api.HeaderScopes, "string", "Gives up the token's scopes but these, separated by commas."),
 			},
 		},

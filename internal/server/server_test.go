@@ -245,3 +245,13 @@ func TestTheServersPortIsNoDevServer(t *testing.T) {
 		}
 	}
 }
+
+func TestALaptopsAgentCannotReachItsTokens(t *testing.T) {
+	m := newTeam(t)
+	state := filepath.Join(t.TempDir(), "état 100%")
+	laptop := m.claiming(m.scoped("a", api.HostScopes...), api.Caller{State: state})
+	call := api.CallRequest{ToolRef: api.ToolRef{Tool: "Read"}, Arguments: fmt.Appendf(nil, `{"file_path":%q}`, filepath.Join(state, "config.toml"))}
+	if verdict := must(t, laptop, api.Call, call); verdict.Decision != api.Block {
+		t.Errorf("got %+v", verdict)
+	}
+}

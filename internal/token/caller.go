@@ -14,6 +14,7 @@ const sessionPrefix = "token:"
 type Bearer struct {
 	Session string
 	Scopes  api.Scopes // if not nil, it wants no more than these
+	State   string     // naming it can only protect more
 	Person  bool
 }
 
@@ -22,7 +23,7 @@ type Bearer struct {
 // so is the person.
 func Caller(t api.Token, b Bearer) api.Caller {
 	caller := api.Caller{
-		Tenant: t.Tenant, Agent: t.Agent, Session: sessionPrefix + t.ID, Client: t.Name,
+		Tenant: t.Tenant, Agent: t.Agent, Session: sessionPrefix + t.ID, Client: t.Name, State: b.State,
 		Scopes: t.Scopes, Ceiling: t.Ceiling, Worker: !t.Scopes.Has(api.ScopeOrchestrate),
 	}
 	if b.Scopes != nil {
