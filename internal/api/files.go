@@ -57,8 +57,8 @@ type BaselinesResult struct {
 // CompareFilesRequest holds the files whose hashes differ from their baselines'.
 type CompareFilesRequest struct {
 	Files []File `json:"files"`
-	// Report puts each change on the audit trail once, and raises an alert for
-	// flagged text and worms.
+	// Report is for a watcher. It puts each change on the audit trail once, and
+	// raises an alert for flagged text, settings and worms.
 	Report bool `json:"report,omitzero"`
 }
 

@@ -39,7 +39,7 @@ func (a *app) scanCommand() *cobra.Command {
 		Use:   "scan [PATH...]",
 		Short: "Look for planted orders, hidden text and credentials in files",
 		Long: `Scan files as memory. It prints nothing if they are clean. Exit status 1 means
-flagged text, and 2 that a file could not be read as text.
+findings, and 2 that a file could not be read as text.
 
 With no PATH it covers every file that the known agents would load here. A folder
 gives its memory, Markdown and text files, and "-" is standard input.
@@ -104,20 +104,24 @@ func (a *app) scanFiles(cmd *cobra.Command, sel files.Selection) (reports []file
 
 func (a *app) showReports(all []files.Report, sarif bool) (err error) {
 	scanned := len(all)
-	reports := slices.DeleteFunc(all, func(r files.Report) bool {
-		return r.Problem == "" && !slices.ContainsFunc(r.Findings, func(f scan.Finding) bool { return f.Severity > scan.Low })
-	})
+	reports := slices.DeleteFunc(all, func(r files.Report) bool { return r.Problem == "" && !hasFindings(r) })
 	flagged := slices.ContainsFunc(reports, func(r files.Report) bool { return r.Flagged })
+	found := slices.ContainsFunc(reports, hasFindings)
 	if sarif {
 		a.json = true
 		err = a.show(sarifLog(reports), nil)
 	} else {
 		err = a.show(map[string]any{"scanned": scanned, "flagged": flagged, "files": reports}, func(p *printer) { printReports(p, reports) })
 	}
-	if !flagged && slices.ContainsFunc(reports, func(r files.Report) bool { return r.Problem != "" }) {
+	if !found && len(reports) > 0 {
 		return cmp.Or(err, errors.New("not every file could be read as text"))
 	}
-	return cmp.Or(err, findingsIf(flagged))
+	return cmp.Or(err, findingsIf(found))
+}
+
+// hasFindings passes over low ones, such as a warning that quotes an attack.
+func hasFindings(r files.Report) bool {
+	return slices.ContainsFunc(r.Findings, func(f scan.Finding) bool { return f.Severity > scan.Low })
 }
 
 func printReports(p *printer, reports []files.Report) {

@@ -116,16 +116,11 @@ func (s *Service) compare(ctx context.Context, caller api.Caller, req api.Compar
 	if req.Report && !person {
 		return api.Drift{}, api.Errorf(api.Denied, "reporting changes needs the %s scope", api.ScopeApprove)
 	}
-	for i := range req.Files {
-		if !person {
-			req.Files[i].Earlier = nil
-		}
-	}
 	changes, err := s.changes(ctx, caller, req.Files)
 	if err != nil {
 		return api.Drift{}, err
 	}
-	drift := api.Drift{Checked: len(req.Files), Worms: worms(changes)}
+	drift := api.Drift{Checked: len(req.Files), Worms: worms(changes, req.Report)}
 	for _, c := range changes {
 		if person {
 			c.Diff, c.Addresses = c.diff(), c.newAddresses()

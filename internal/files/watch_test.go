@@ -64,4 +64,10 @@ func TestWatchSeesRenameSavesNewFoldersAndAWorm(t *testing.T) {
 	m.wantChanges(next().Changes, "deleted GEMINI.md")
 	save("a/b/AGENTS.md", "Use pnpm.\n")
 	m.wantChanges(next().Changes, "new a/b/AGENTS.md")
+	save("SOUL.md", line)
+	next()
+	save("MEMORY.md", line)
+	if e := next(); len(e.Worms) != 1 {
+		t.Errorf("a worm in new files: %+v", e)
+	}
 }

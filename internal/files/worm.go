@@ -18,8 +18,9 @@ const (
 )
 
 // worms finds lines that are new in the files of several agents. Files that are
-// alike and were never reviewed are just copies, unless they are flagged.
-func worms(changes []comparison) (found []api.Worm) {
+// alike and were never reviewed are just copies, unless they are flagged or
+// were watched as they appeared.
+func worms(changes []comparison, watched bool) (found []api.Worm) {
 	type carrier struct {
 		line    string
 		changes []*comparison
@@ -44,7 +45,7 @@ func worms(changes []comparison) (found []api.Worm) {
 	}
 	named := map[string]bool{}
 	for _, k := range order {
-		if len(k.changes) < 2 || !slices.ContainsFunc(k.changes, func(c *comparison) bool { return c.State == api.FileChanged || c.Flagged }) {
+		if len(k.changes) < 2 || !slices.ContainsFunc(k.changes, func(c *comparison) bool { return watched || c.State == api.FileChanged || c.Flagged }) {
 			continue
 		}
 		var paths []string
