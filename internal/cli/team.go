@@ -5,8 +5,6 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/core"
@@ -48,7 +46,8 @@ func (a *app) serverCommand() *cobra.Command {
 	cmd.AddCommand(&cobra.Command{
 		Use: "openapi", Short: "Print the API's OpenAPI document", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return json.MarshalEncode(jsontext.NewEncoder(a.stdout, jsontext.WithIndent("  ")), server.OpenAPI(Version()), json.Deterministic(true))
+			_, err := fmt.Fprintf(a.stdout, "%s\n", server.OpenAPI(Version()))
+			return err
 		},
 	})
 	return cmd

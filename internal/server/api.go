@@ -127,7 +127,7 @@ func statusOf(code api.Code) int {
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {
-	body, err := json.Marshal(v, api.JSON(), json.Deterministic(true))
+	body, err := json.Marshal(v, api.JSON())
 	if err != nil {
 		WriteError(w, err)
 		return

@@ -20,7 +20,7 @@ import (
 const (
 	maxInFlight      = 4096
 	maxBytesInFlight = 2 * api.MaxRequestBytes
-	minTurns         = 4           // half of the store's connections
+	minTurns         = 16          // enough that reads are committed in batches
 	turnLength       = time.Second // after which a slow operation no longer keeps the next waiting
 )
 

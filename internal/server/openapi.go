@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
@@ -16,7 +17,7 @@ import (
 type object = map[string]any
 
 // OpenAPI describes the table of operations as an OpenAPI 3.1 document.
-func OpenAPI(version string) map[string]any {
+func OpenAPI(version string) jsontext.Value {
 	known := schemas{}
 	content := func(t reflect.Type) object { return object{"application/json": object{"schema": known.of(t)}} }
 	paths := object{}
@@ -33,7 +34,7 @@ func OpenAPI(version string) map[string]any {
 	header := func(name, kind, description string) object {
 		return object{"name": name, "in": "header", "schema": object{"type": kind}, "description": description}
 	}
-	return object{
+	document, _ := json.Marshal(object{ // maps of strings always marshal
 		"openapi": "3.1.0",
 		"info":    object{"title": "memmoat", "summary": "A firewall for AI-agent memory", "version": version},
 		"paths":   paths,
@@ -48,7 +49,8 @@ func OpenAPI(version string) map[string]any {
 				"scopes":  header(api.HeaderScopes, "string", "Gives up the token's scopes but these, separated by commas."),
 			},
 		},
-	}
+	}, json.Deterministic(true), jsontext.WithIndent("  "))
+	return document
 }
 
 func reference(kind, name string) object { return object{"$ref": "#/components/" + kind + "/" + name} }

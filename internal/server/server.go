@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/time/rate"
 
 	"memmoat/internal/api"
@@ -63,7 +64,7 @@ func New(c *core.Core, options Options) (*Server, error) {
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	// Nobody can be asked from here, so a held call answers at once.
 	s.mcp = mcp.NewHandler(mcp.Options{Version: s.Version, Log: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn).Writer()}, s.connectAgent)
-	document := sync.OnceValue(func() any { return OpenAPI(s.Version) })
+	document := sync.OnceValue(func() jsontext.Value { return OpenAPI(s.Version) })
 
 	s.routes = http.NewServeMux()
 	s.routes.Handle("/", API(s.connect))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"runtime"
 	"sync"
 )
 
@@ -9,6 +10,10 @@ import (
 // committed. Each commit empties the page cache of every other connection, and a
 // writer that waits for its turn would keep a connection from readers.
 type writeGroup struct {
+	// queue is where all of the tenant's writes wait, without a connection, so that
+	// they cannot keep other tenants from getting one.
+	queue sync.Mutex
+
 	mu      sync.Mutex
 	forming *writeBatch
 	turn    sync.Mutex
@@ -23,11 +28,7 @@ type writeBatch struct {
 // writeTogether is a committed write that may share its transaction, and so its
 // fate, with others. fn may fail only when the store does.
 func (t Tenant) writeTogether(ctx context.Context, fn func(*tx) error) error {
-	found, ok := t.store.groups.Load(t.name)
-	if !ok {
-		found, _ = t.store.groups.LoadOrStore(t.name, new(writeGroup))
-	}
-	g := found.(*writeGroup)
+	g := t.writers()
 	batch, leads := g.join(fn)
 	if !leads {
 		<-batch.done
@@ -36,6 +37,7 @@ func (t Tenant) writeTogether(ctx context.Context, fn func(*tx) error) error {
 	defer close(batch.done)
 	g.turn.Lock()
 	defer g.turn.Unlock()
+	runtime.Gosched() // lets those that are ready to run join in
 	g.mu.Lock()
 	g.forming = nil
 	g.mu.Unlock()
@@ -48,6 +50,14 @@ func (t Tenant) writeTogether(ctx context.Context, fn func(*tx) error) error {
 		return nil
 	})
 	return batch.err
+}
+
+func (t Tenant) writers() *writeGroup {
+	found, ok := t.store.groups.Load(t.name)
+	if !ok {
+		found, _ = t.store.groups.LoadOrStore(t.name, new(writeGroup))
+	}
+	return found.(*writeGroup)
 }
 
 // join adds fn to the batch that is forming. Whoever starts a batch commits it.

@@ -61,6 +61,9 @@ func (t Tenant) read(ctx context.Context, fn func(*tx) error) error {
 
 // write runs fn alone among the tenant's writes, and keeps all of it or none.
 func (t Tenant) write(ctx context.Context, d durability, fn func(*tx) error) error {
+	g := t.writers()
+	g.queue.Lock()
+	defer g.queue.Unlock()
 	return t.peek(ctx, func(tx *tx) error {
 		done, err := tx.backend.beginWrite(tx, d)
 		if err != nil {
