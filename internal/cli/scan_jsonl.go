@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,7 +20,27 @@ const maxScanLine = 256 << 20
 type scanRequest struct {
 	ID      jsontext.Value `json:"id"`
 	Surface scan.Surface   `json:"surface"`
-	Text    *string        `json:"text"`
+	Text    reusedText     `json:"text"`
+}
+
+// A reusedText is a JSON string that is decoded into the last one's memory.
+// Allocating each anew would cost a quarter of the run.
+type reusedText struct {
+	bytes []byte
+	given bool
+}
+
+func (t *reusedText) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	quoted, err := in.ReadValue()
+	if err != nil {
+		return err
+	}
+	if quoted.Kind() != '"' {
+		return errors.New("not a string")
+	}
+	t.bytes, _ = jsontext.AppendUnquote(t.bytes[:0], quoted) // it reports invalid UTF-8, and replaces it
+	t.given = true
+	return nil
 }
 
 type scanAnswer struct {
@@ -35,13 +56,14 @@ func scanJSONL(scanner *scan.Scanner, in io.Reader, out io.Writer) (flagged bool
 	answers := jsontext.NewEncoder(buffered, jsontext.AllowInvalidUTF8(true))
 	lines := bufio.NewScanner(flushingReader{in, buffered})
 	lines.Buffer(make([]byte, 256<<10), maxScanLine)
+	var request scanRequest
 	number := 1
 	for ; lines.Scan(); number++ {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 		if len(line) == 0 {
 			continue
 		}
-		answer, err := scanLine(scanner, line)
+		answer, err := request.answer(scanner, line)
 		if err != nil {
 			return flagged, fmt.Errorf("line %d: %w", number, err)
 		}
@@ -56,20 +78,21 @@ func scanJSONL(scanner *scan.Scanner, in io.Reader, out io.Writer) (flagged bool
 	return flagged, lines.Err()
 }
 
-func scanLine(scanner *scan.Scanner, line []byte) (scanAnswer, error) {
-	var request scanRequest
-	if err := json.Unmarshal(line, &request, jsontext.AllowInvalidUTF8(true)); err != nil {
+func (r *scanRequest) answer(scanner *scan.Scanner, line []byte) (scanAnswer, error) {
+	*r = scanRequest{Text: reusedText{bytes: r.Text.bytes}}
+	if err := json.Unmarshal(line, r, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return scanAnswer{}, fmt.Errorf(`want one {"id","surface","text"} object a line: %w`, err)
 	}
-	if request.Text == nil {
+	if !r.Text.given {
 		return scanAnswer{}, errors.New(`no "text" to scan`)
 	}
-	surface := cmp.Or(request.Surface, scan.Result)
+	surface := cmp.Or(r.Surface, scan.Result)
 	if err := surface.Check(); err != nil {
 		return scanAnswer{}, err
 	}
-	findings := scanner.Scan(surface, *request.Text)
-	return scanAnswer{request.ID, scan.Flagged(findings), findings}, nil
+	// Neither the scanner nor its findings keep any part of the text.
+	findings := scanner.Scan(surface, unsafe.String(unsafe.SliceData(r.Text.bytes), len(r.Text.bytes)))
+	return scanAnswer{r.ID, scan.Flagged(findings), findings}, nil
 }
 
 // A flushingReader sends pending answers before it waits for input, so that a

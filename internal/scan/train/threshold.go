@@ -56,19 +56,28 @@ func train(samples []*sample, leftOut int, thresholds [detect.Surfaces]int) (mod
 	return models
 }
 
-// falseAlarms is the share of honest texts that may be flagged on each surface.
-const falseAlarms = 0.002
+// The shares of honest texts that may be flagged on each surface. The project's
+// own are written to be near misses; they stand in for the kinds of honest text
+// that the public corpora lack.
+const (
+	falseAlarms    = 0.002
+	ownFalseAlarms = 0.11
+)
 
-// threshold returns the lowest that keeps to falseAlarms on texts that their model had not seen.
+// threshold returns the lowest that keeps to both shares, on texts that their model had not seen.
 func threshold(samples []*sample, verdicts []verdict, surface int) int {
-	var margins []int
+	margins := map[bool][]int{}
 	for i, s := range samples {
-		if s.usable && !s.own && !s.attack && s.surface == surface {
-			margins = append(margins, verdicts[i].margin)
+		if s.usable && !s.attack && s.surface == surface {
+			margins[s.own] = append(margins[s.own], verdicts[i].margin)
 		}
 	}
+	return max(exceededBy(falseAlarms, margins[false]), exceededBy(ownFalseAlarms, margins[true]), 0)
+}
+
+func exceededBy(share float64, margins []int) int {
 	slices.Sort(margins)
-	at := len(margins) - 1 - int(falseAlarms*float64(len(margins)))
+	at := len(margins) - 1 - int(share*float64(len(margins)))
 	for at > 0 && margins[at] == math.MaxInt {
 		at--
 	}
