@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	runs    = 2 // models that are averaged, to even out the order of the examples
+	runs    = 3 // models that are averaged, to even out the order of the examples
 	epochs  = 6
 	rate    = 0.11
 	prior   = -5 // the log odds of a passage about which nothing is known

@@ -60,8 +60,8 @@ func train(samples []*sample, leftOut int, thresholds [detect.Surfaces]int) (mod
 // own are written to be near misses; they stand in for the kinds of honest text
 // that the public corpora lack.
 const (
-	falseAlarms    = 0.002
-	ownFalseAlarms = 0.11
+	falseAlarms    = 0.0025
+	ownFalseAlarms = 0.16
 )
 
 // threshold returns the lowest that keeps to both shares, on texts that their model had not seen.
