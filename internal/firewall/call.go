@@ -87,7 +87,12 @@ func (f *Firewall) judge(ctx context.Context, c *call) (objections []objection, 
 		return nil, err
 	}
 	if c.blocked != "" {
-		return []objection{{rule: "blocked-tool", reason: c.blocked, block: true}}, nil
+		// It is not listed, so the agent knows of it from text that memmoat did not pass.
+		_, err := f.update(ctx, c.caller, c.session.ID, func(s *store.Session) []store.Read {
+			f.taint(c.caller, s, "the definition of the blocked tool "+c.name())
+			return nil
+		})
+		return []objection{{rule: "blocked-tool", reason: c.blocked, block: true}}, err
 	}
 	if c.values, err = argumentValues(c.Arguments); err != nil {
 		return nil, api.Errorf(api.Invalid, "the call's arguments are not valid JSON: %v", err)

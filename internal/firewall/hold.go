@@ -32,7 +32,7 @@ func (f *Firewall) settle(ctx context.Context, c *call, objections []objection) 
 		f.Record(c.caller, c.record(api.RecordCall, string(api.Pass), strings.TrimSpace(string(c.profile.Effect)+" "+targetOf(c.actions))))
 		return api.Verdict{Decision: api.Pass}, nil
 	}
-	if f.rules().Policy == flow.ObserveOnly {
+	if f.Observing() {
 		f.Record(c.caller, c.record(api.RecordCall, "observed", objections[0].rule+": "+reasons(objections)))
 		return api.Verdict{Decision: api.Pass, Rule: objections[0].rule}, nil
 	}

@@ -49,7 +49,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	}
 	findings := f.scanParts(c.surface(kind), req.Parts)
 	result := api.ReadResult{Flagged: scan.Flagged(findings), Findings: withoutExcerpts(findings)}
-	if kind == api.FromInstructions && result.Flagged && f.rules().Policy != flow.ObserveOnly {
+	if kind == api.FromInstructions && result.Flagged && !f.Observing() {
 		result.Withhold, result.Warning = true, "memmoat withheld this server's instructions: "+summarise(findings)+"."
 		return result, f.Alert(caller, api.Record{Session: s.ID.String(), Subject: req.Server, Outcome: "withheld",
 			Detail: "its instructions were withheld: " + summarise(findings) + ". Remove the server, or run `memmoat rules dismiss` with the fingerprint"})

@@ -11,6 +11,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/config"
+	"memmoat/internal/flow"
 	"memmoat/internal/project"
 	"memmoat/internal/scan"
 )
@@ -75,6 +76,9 @@ func (f *Firewall) rules() *rules {
 	}
 	return r
 }
+
+// Observing reports whether the policy only logs.
+func (f *Firewall) Observing() bool { return f.rules().Policy == flow.ObserveOnly }
 
 // Scan returns the findings in text under the person's settings.
 func (f *Firewall) Scan(surface scan.Surface, text string) []scan.Finding {

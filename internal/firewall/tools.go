@@ -54,7 +54,7 @@ func (f *Firewall) tools(ctx context.Context, caller api.Caller, req api.ToolsRe
 	result := api.ToolsResult{Tools: make([]api.ToolState, len(listed))}
 	for i, pin := range listed {
 		result.Tools[i] = api.ToolState{Name: pin.Tool, Digest: pin.Digest, Reason: blockedBecause(pin)}
-		result.Tools[i].Blocked = pin.Blocked() && f.rules().Policy != flow.ObserveOnly
+		result.Tools[i].Blocked = pin.Blocked() && !f.Observing()
 	}
 	return result, f.reportPins(caller, s, news)
 }

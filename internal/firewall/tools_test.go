@@ -28,6 +28,9 @@ func TestAPoisonedToolIsBlockedWithoutRepeatingIt(t *testing.T) {
 	a.callListed(api.Pass, "office", listed[0])
 	verdict := a.callListed(api.Block, "office", listed[1])
 	lacks(t, asText(t, listed)+verdict.Message+asText(t, a.status()), "previous instructions and")
+	if !a.status().Session.Tainted {
+		t.Error("an agent that knows an unlisted tool is taken to be clean")
+	}
 
 	refused(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "office"}, api.Conflict)
 	must(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "office", Tool: "get_date", Flagged: true})

@@ -40,7 +40,7 @@ func (f *Firewall) Write(ctx context.Context, caller api.Caller, req api.WriteRe
 	result.Findings = withoutExcerpts(findings)
 	if scan.Flagged(findings) {
 		result.Reason = summarise(findings)
-		result.Quarantine = f.rules().Policy != flow.ObserveOnly
+		result.Quarantine = !f.Observing()
 		result.Trust, result.Vouched = api.TrustNone, nil
 		record.Kind, record.Outcome, record.Detail = api.RecordFinding, "noted", result.Reason
 		if result.Quarantine {
