@@ -5,15 +5,21 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"memmoat/internal/api"
 	"memmoat/internal/files"
 	"memmoat/internal/project"
+	"memmoat/internal/scan"
 )
 
-// fileScope matches no folder, so an agent file vouches only for its own runs.
-const fileScope = "memmoat run"
+const (
+	// fileScope matches no folder, so an agent file vouches only for its own runs.
+	fileScope = "memmoat run"
+	// orderRule finds what reads like an order, as every honest agent file does.
+	orderRule = "planted-order"
+)
 
 // Load reads an agent file. Like any file that is obeyed again at every start,
 // it has a baseline, which the person sets by running it the first time. If it
@@ -42,7 +48,8 @@ func Load(ctx context.Context, starter, person api.Conn, path string) (Definitio
 		return d, err
 	}
 	change := drift.Changes[0]
-	if change.Flagged {
+	change.Findings = slices.DeleteFunc(change.Findings, func(f scan.Finding) bool { return f.Rule == orderRule })
+	if scan.Flagged(change.Findings) {
 		return d, fmt.Errorf("%s holds text that looks planted: %s. See `memmoat drift %[1]s`", path, files.Describe(change))
 	}
 	status, err := api.Status.Do(ctx, starter, api.Empty{})
@@ -50,7 +57,7 @@ func Load(ctx context.Context, starter, person api.Conn, path string) (Definitio
 		return d, err
 	}
 	// Where this caller may not approve, as in a sandbox, the file stays unreviewed.
-	accepted, _ := api.AcceptFiles.Do(ctx, person, api.AcceptFilesRequest{Files: []api.File{file}})
+	accepted, _ := api.AcceptFiles.Do(ctx, person, api.AcceptFilesRequest{Files: []api.File{file}, Flagged: true})
 	d.Reviewed = len(accepted.Accepted) == 1
 	return d, nil
 }
