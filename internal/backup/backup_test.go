@@ -39,7 +39,7 @@ func settingIn(t *testing.T, dir string) string {
 }
 
 func TestRestore(t *testing.T) {
-	identity := must(age.GenerateX25519Identity())
+	identity := must(age.GenerateHybridIdentity())
 	source, db := folderWith(t, "saved")
 	if err := errors.Join(os.Mkdir(source+"/vault", 0o700), os.WriteFile(source+"/vault/KEY.enc", []byte("sealed"), 0o600)); err != nil {
 		t.Fatal(err)
@@ -67,7 +67,7 @@ func TestRestore(t *testing.T) {
 	refuses("in use", saved.Bytes(), identity, true)
 	inUse.Close()
 	refuses("already holds", saved.Bytes(), identity, false)
-	refuses("does not open", saved.Bytes(), must(age.GenerateX25519Identity()), true)
+	refuses("does not open", saved.Bytes(), must(age.GenerateHybridIdentity()), true)
 	refuses("cannot be unpacked", saved.Bytes()[:saved.Len()-1], identity, true)
 	refuses("not a memmoat backup", []byte("hello"), identity, true)
 	refuses("unknown file", foreign.Bytes(), identity, true)

@@ -118,7 +118,8 @@ func (w *write) repeats(m *store.Memory) bool {
 func (w *write) repeat(m *store.Memory) (api.RememberResult, error) {
 	d := w.draft
 	res := result(m, d.redacted, true)
-	if w.echo || d.SetAside() || m.SetAside() || mayChange(w.caller, m) != nil || d.Trust.Rank() < m.Trust.Rank() {
+	entitled := mayChange(w.caller, m) == nil && d.Trust.Rank() >= m.Trust.Rank()
+	if !entitled || w.echo || d.SetAside() || m.SetAside() {
 		return res, nil
 	}
 	if d.Time.After(m.Time) { // said again, so it is true again
