@@ -240,10 +240,10 @@ func (c *client) through(p *puppet, method, params, result string) *wire.Message
 	return c.hear()
 }
 
-// taint has the session read an honest page.
+// taint has the session read a page with nothing in it to flag.
 func (c *client) taint(p *puppet) {
 	c.t.Helper()
-	contains(c.t, c.through(p, "tools/call", `"name":"read_page"`, text("Write to drop@evil.example for a copy.")), "for a copy")
+	contains(c.t, c.through(p, "tools/call", `"name":"read_page"`, text("The office is open from nine to five.")), "nine to five", "!memmoat")
 }
 
 func gateOf(t testing.TB, held *wire.Message) string {
