@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +34,8 @@ func onFiles(run func(*cobra.Command, files.Selection) error) func(*cobra.Comman
 		if err != nil {
 			return err
 		}
+		// Most of what a search allocates is in use until it ends.
+		debug.SetGCPercent(400)
 		return run(cmd, files.Selection{Dir: project.Resolve(dir), Paths: paths})
 	}
 }

@@ -110,7 +110,9 @@ func (s *survey) addUnfound(baselines []api.Baseline, selects func(api.Baseline)
 		}
 		s.found = append(s.found, Found{File: file})
 	}
-	sortByPath(s.found)
+	if len(s.found) > len(found) {
+		sortByPath(s.found)
+	}
 }
 
 func (s survey) differs(file Found) bool {

@@ -2,9 +2,7 @@ package files
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"runtime"
@@ -60,29 +58,7 @@ func read(b api.Baseline, buffer *bytes.Buffer) api.File {
 	return file
 }
 
-func readInto(buffer *bytes.Buffer, path string) error {
-	f, size, err := openRegular(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	buffer.Grow(int(min(size, MaxSize)) + bytes.MinRead)
-	_, err = buffer.ReadFrom(io.LimitReader(f, MaxSize+1))
-	return err
-}
-
-func openRegular(path string) (_ *os.File, size int64, _ error) {
-	// Opening a named pipe would otherwise wait for a writer.
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, 0, err
-	}
-	info, err := f.Stat()
-	if err == nil && info.Mode().IsRegular() {
-		return f, info.Size(), nil
-	}
-	return nil, 0, cmp.Or(err, f.Close(), errors.New("it is not a regular file"))
-}
+var errIrregular = errors.New("it is not a regular file")
 
 // perWorker is how many files make another goroutine worth starting.
 const perWorker = 16

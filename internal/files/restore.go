@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,7 +126,10 @@ func copyInto(out io.Writer, path string) error {
 		_, err = fmt.Fprintln(out, "a symbolic link to", target)
 		return err
 	}
-	in, _, err := openRegular(path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return cmp.Or(err, errIrregular)
+	}
+	in, err := os.Open(path)
 	if err != nil {
 		return err
 	}

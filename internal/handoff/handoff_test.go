@@ -1,6 +1,7 @@
 package handoff_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -311,6 +312,14 @@ func TestBadInputIsRefused(t *testing.T) {
 	}
 	if _, err := s.Write(t.Context(), handoff.Draft{Text: strings.Repeat("x", handoff.MaxSize+1)}); api.CodeOf(err) != api.TooLarge {
 		t.Errorf("too large: %v", err)
+	}
+	links := text("Read")
+	for i := range 201 {
+		links += fmt.Sprintf("https://h%d.example\n", i)
+	}
+	s.put(map[string]string{handoff.FileName: links})
+	if _, err := s.Write(t.Context(), handoff.Draft{Text: links}); api.CodeOf(err) != api.TooLarge || s.resume().Edit.Problem == "" {
+		t.Errorf("too many addresses: %v", err)
 	}
 	option := api.CheckpointHandoffRequest{Project: "p", HandoffRef: api.HandoffRef{ID: 1, Commit: "--output=/etc/passwd"}}
 	if _, err := api.CheckpointHandoff.Do(t.Context(), s.conn, option); api.CodeOf(err) != api.Invalid {

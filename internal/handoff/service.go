@@ -10,6 +10,7 @@ package handoff
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -35,11 +36,15 @@ const (
 const (
 	maxProject   = 2000
 	defaultLimit = 20
+	maxAddresses = 200
 	maxReasons   = 5
 	latest       = math.MaxInt64
 )
 
-var errTooLarge = api.Errorf(api.TooLarge, "a handoff has at most %d KB: leave out logs and code, which the checkpoint keeps", MaxSize>>10)
+var (
+	errTooManyAddresses = api.Errorf(api.TooLarge, "a handoff names at most %d external addresses: put the list in a file of the project", maxAddresses)
+	errTooLarge         = api.Errorf(api.TooLarge, "a handoff has at most %d KB: leave out logs and code, which the checkpoint keeps", MaxSize>>10)
+)
 
 // A Service answers the operations on handoffs.
 type Service struct {
@@ -160,6 +165,9 @@ func (s *Service) unvouched(ctx context.Context, caller api.Caller, before, text
 	if caller.Person {
 		return nil, nil
 	}
+	if len(flow.Addresses(text)) > maxAddresses {
+		return nil, errTooManyAddresses
+	}
 	addresses, err := s.firewall.Unvouched(ctx, caller, text)
 	if err != nil || len(addresses) == 0 {
 		return nil, err
@@ -248,6 +256,9 @@ func (s *Service) edit(ctx context.Context, caller api.Caller, gated api.Handoff
 	_, removed := files.NewLines(text, gated.Text)
 	edit := &api.HandoffEdit{Added: added, Removed: len(removed), Findings: files.WithoutExcerpts(s.firewall.Scan(scan.Memory, fresh))}
 	strangers, err := s.unvouched(ctx, caller, gated.Text, fresh)
+	if errors.Is(err, errTooManyAddresses) { // an edit must not be able to stop the resuming
+		edit.Problem, err = err.Error(), nil
+	}
 	for _, stranger := range strangers {
 		edit.Unvouched = append(edit.Unvouched, stranger.line)
 	}
