@@ -5,8 +5,51 @@ run:
 
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, nolintlint, revive, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, nolintlint, revive, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]
   settings:
+    # Imports point one way: adapters, core, services, firewall, then pure packages and the store.
+    depguard:
+      rules:
+        pure:
+          files: ["**/internal/{scan,secret,flow,shell,fence}/**", "!$test"]
+          list-mode: lax
+          allow: [memmoat/internal/scan, memmoat/internal/secret, memmoat/internal/shell]
+          deny: &ours
+            - {pkg: memmoat, desc: see the layers in ARCHITECTURE.md}
+        api:
+          files: ["**/internal/api/**"]
+          list-mode: lax
+          allow: [memmoat/internal/scan]
+          deny: *ours
+        store:
+          files: ["**/internal/store/*.go", "!$test"]
+          list-mode: lax
+          allow: [memmoat/internal/api, memmoat/internal/flow, memmoat/internal/keyring, memmoat/internal/memory/index, memmoat/internal/safefile]
+          deny: *ours
+        firewall:
+          files: ["**/internal/firewall/**", "!$test"]
+          list-mode: lax
+          allow: [memmoat/internal/agents, memmoat/internal/api, memmoat/internal/config, memmoat/internal/fence, memmoat/internal/flow,
+            memmoat/internal/project, memmoat/internal/safefile, memmoat/internal/scan, memmoat/internal/secret, memmoat/internal/store]
+          deny: *ours
+        services:
+          files: ["**/internal/{core,memory,files,handoff,token}/**", "!$test"]
+          deny:
+            - {pkg: memmoat/internal/cli, desc: is an adapter}
+            - {pkg: memmoat/internal/hook, desc: is an adapter}
+            - {pkg: memmoat/internal/mcp, desc: is an adapter}
+            - {pkg: memmoat/internal/server, desc: is an adapter}
+            - {pkg: memmoat/internal/ui, desc: is an adapter}
+        adapters:
+          files: ["**/internal/{agent,approval,collab,hook,install,mcp,sandbox,ui}/**", "!$test"]
+          deny:
+            - {pkg: memmoat/internal/core, desc: use an api.Conn}
+            - {pkg: memmoat/internal/firewall, desc: use an api.Conn}
+            - {pkg: memmoat/internal/store, desc: use an api.Conn}
+        sql:
+          files: ["!**/internal/store/**", "!$test"]
+          deny:
+            - {pkg: database/sql, desc: all SQL is in package store}
     misspell:
       locale: ""
     nolintlint:
