@@ -124,7 +124,7 @@ func TestNoFileHoldsTextInTheClear(t *testing.T) {
 // edit changes the database as somebody with its file key could.
 func (w *world) edit(statements string) {
 	if w.Config.Database != "" {
-		storetest.Exec(w, w.Config.Database, statements)
+		storetest.Exec(w, w.Config.Database, "SET memmoat.tenant = 'default'; "+statements) // or it sees no row
 		return
 	}
 	key := must(keyring.Load(w.Config.Home)).Derive("database")
