@@ -7,8 +7,11 @@ import (
 
 // This file finds credentials that have no format of their own, by what stands around them.
 
-// maxValue bounds how far one candidate is followed, which keeps Find linear.
-const maxValue = 512
+// These bound how far one candidate is followed, which keeps Find linear.
+const (
+	maxValue    = 512
+	maxPassword = 96
+)
 
 // assignmentMarks may stand between a name and its value.
 const assignmentMarks = " \t\"'`\\:="
@@ -76,9 +79,9 @@ func appendPasswords(found []Match, text string, w byte) []Match {
 			continue
 		}
 		at = span(text, at, alnum)
-		rest := strings.TrimPrefix(text[at:min(len(text), at+maxValue)], " is")
+		rest := strings.TrimPrefix(text[at:min(len(text), at+maxPassword)], " is")
 		value := strings.TrimLeft(rest, assignmentMarks)
-		start := min(len(text), at+maxValue) - len(value)
+		start := min(len(text), at+maxPassword) - len(value)
 		if start == at || !strings.ContainsAny(text[at:start], ":=s") {
 			continue
 		}
@@ -94,7 +97,7 @@ func appendPasswords(found []Match, text string, w byte) []Match {
 
 // isPassword tells a password from the code, types and stand-ins that follow the word as often.
 func isPassword(value string) bool {
-	if len(value) < 8 || strings.ContainsAny(value, "(<[{") || strings.IndexByte("$%/", value[0]) >= 0 || isPlaceholder(value) {
+	if len(value) < 8 || strings.ContainsAny(value, "(<[{") || strings.IndexByte("$%/", value[0]) >= 0 {
 		return false
 	}
 	var seen class
@@ -104,9 +107,11 @@ func isPassword(value string) bool {
 		}
 		seen |= classes[value[i]]
 	}
+	if seen&digit == 0 || seen&(upper|lower) == 0 || isPlaceholder(value) {
+		return false
+	}
 	small := strings.ToLower(value)
-	isStandIn := func(word string) bool { return strings.Contains(small, word) }
-	return seen&digit != 0 && seen&(upper|lower) != 0 && !slices.ContainsFunc([]string{"pass", "secret", "test", "admin"}, isStandIn)
+	return !slices.ContainsFunc([]string{"pass", "secret", "test", "admin"}, func(word string) bool { return strings.Contains(small, word) })
 }
 
 // appendURLPasswords finds the password in scheme://user:password@host.

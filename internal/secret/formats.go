@@ -98,7 +98,15 @@ func (f format) match(text string, at int) (Match, bool) {
 		return Match{}, false
 	}
 	from := at + len(f.prefix)
-	end := span(text[:min(len(text), from+f.max+1)], from, f.body)
+	limit := text[:min(len(text), from+f.max+1)]
+	if f.kind == "jwt" {
+		// A JWT may be long, so it is followed only from a word's start and for its three parts.
+		if at > 0 && classes[text[at-1]]&dash != 0 {
+			return Match{}, false
+		}
+		limit = limit[:min(len(limit), span(limit, span(limit, span(limit, from, token)+1, token)+1, token))]
+	}
+	end := span(limit, from, f.body)
 	body := strings.TrimRight(text[from:end], ".")
 	end = from + len(body)
 	if end < len(text) && classes[text[end]]&alnum != 0 || !f.accepts(body) {

@@ -76,15 +76,15 @@ func base64Decoded(text string) string {
 			at = end
 			continue
 		}
-		for run = run[:0]; at < len(text); at++ {
-			if c := text[at]; classes[c]&(alnum|base64Sign) != 0 {
-				run = append(run, c)
-			} else if c == '-' {
+		for run = run[:0]; at < len(text) && (classes[text[at]]&inKey != 0 || text[at] == '\n' || text[at] == '\r'); at++ {
+			switch c := text[at]; c {
+			case '-':
 				run = append(run, '+')
-			} else if c == '_' {
+			case '_':
 				run = append(run, '/')
-			} else if c != '\n' && c != '\r' {
-				break
+			case '\n', '\r':
+			default:
+				run = append(run, c)
 			}
 		}
 		for shift := 0; shift < 4 && len(run)-shift >= minEncoded; shift++ {

@@ -51,7 +51,7 @@ type layer struct {
 	decoded []byte
 }
 
-// A Visitor's methods return false to end the walk.
+// A Visitor is shown a text. Its methods return false to end the walk.
 type Visitor interface {
 	// Text is called first, with the normalised text.
 	Text(*normal.Text) bool

@@ -93,7 +93,7 @@ func (r *Reader) blob(at int) (Token, bool) {
 		return Token{}, false
 	}
 	text := r.text
-	start, end := at, r.endOfRun(at)
+	start, end := at, endOfRun(text[:min(len(text), at+256)], at) // further only for a blob, or a long name would be read over and over
 	for start > r.plainTo && at-start < 16 && inBlob[text[start-1]] != 0 {
 		start--
 	}
@@ -112,12 +112,12 @@ func (r *Reader) blob(at int) (Token, bool) {
 		}
 	}
 	if changes*5 < len(sample)*2 && digits*2 < len(sample) {
-		r.plainTo = min(end, start+256) // an encoded part may still follow
 		return Token{}, false
 	}
+	end = endOfRun(text, end)
 	// Mail and PEM wrap base64 in lines of one length.
 	for width, line := end-start, end-start; line == width && width >= 60 && width <= 76 && end < len(text) && text[end] == '\n'; {
-		if line = r.endOfRun(end+1) - end - 1; line > 0 {
+		if line = endOfRun(text, end+1) - end - 1; line > 0 {
 			end += 1 + line
 		}
 	}
@@ -125,8 +125,7 @@ func (r *Reader) blob(at int) (Token, bool) {
 	return Token{Start: int32(start), End: int32(end), Concept: Blob}, true
 }
 
-func (r *Reader) endOfRun(at int) int {
-	text := r.text
+func endOfRun(text []byte, at int) int {
 	for ; at+4 <= len(text) && inBlob[text[at]]&inBlob[text[at+1]]&inBlob[text[at+2]]&inBlob[text[at+3]] != 0; at += 4 {
 	}
 	for at < len(text) && inBlob[text[at]] != 0 {
