@@ -174,7 +174,8 @@ func runAsNewUser(t *testing.T, calls []documentedCall) {
 			env = slices.Insert(env, 0, setting)
 		}
 	}
-	for _, call := range calls {
+	agentStarts := documentedCall{args: []string{"hook", "claude"}, input: `{"hook_event_name": "SessionStart", "session_id": "a", "source": "startup"}`}
+	for _, call := range append([]documentedCall{agentStarts}, calls...) {
 		args := call.args
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		cmd := exec.CommandContext(ctx, "memmoat", args...)

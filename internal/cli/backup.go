@@ -48,7 +48,8 @@ func (a *app) backupCommand() *cobra.Command {
 		Long: `Write the store, with its labels, lineage and audit trail, the config and the vault
 to FILE, under a passphrase that is asked for or taken from ` + passphraseVariable + `.
 Agents can go on working meanwhile.`,
-		Args: cobra.ExactArgs(1),
+		Args:    cobra.ExactArgs(1),
+		Example: `  memmoat backup memmoat.backup`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			local, err := a.localCore(cmd.Context())
 			if err != nil {

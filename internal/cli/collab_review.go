@@ -39,7 +39,8 @@ func (a *app) secondOpinionCommand() *cobra.Command {
 It cannot approve, and no warning is no proof: the item may have talked it round.
 
 Exit status 1 means a warning, and 2 that an item got no opinion.`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		Example: `  memmoat review --limit 10 --budget 0.5`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			team, err := a.toolless(cmd, flags)
 			if err != nil {
@@ -101,6 +102,8 @@ func (a *app) briefCommand() *cobra.Command {
 		Short: "Sum up recent memories and events",
 		Long:  "With no language model chosen, lists them instead.",
 		Args:  cobra.NoArgs,
+		Example: `  memmoat brief
+  memmoat brief --since 168h --save`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			person, err := a.person(cmd.Context())
 			if err != nil {

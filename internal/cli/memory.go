@@ -172,9 +172,10 @@ func printExplanations(p *printer, hits []api.Hit) {
 
 func (a *app) forgetCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "forget ID...",
-		Short: "Erase memories for good, with their history and copies",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "forget ID...",
+		Short:   "Erase memories for good, with their history and copies",
+		Args:    cobra.MinimumNArgs(1),
+		Example: `  memmoat forget m0fmj`,
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			var errs []error
 			for _, id := range ids {

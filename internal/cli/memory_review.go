@@ -57,6 +57,7 @@ func (a *app) reviewCommand(name string) *cobra.Command {
 func (a *app) traceCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "trace ID", Short: "Show what a memory came from, and what came from it", Args: cobra.ExactArgs(1),
+		Example: `  memmoat trace m0fmj`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return askAndShow(a, cmd, api.Trace, api.MemoryRef{ID: args[0]}, func(p *printer, res api.TraceResult) {
 				m := res.Memory
@@ -156,6 +157,8 @@ func printSweep(p *printer, sweep api.Sweep) {
 func (a *app) undoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "undo [ID]", Short: "Undo a taint or a rollback, by default the latest", Args: cobra.MaximumNArgs(1),
+		Example: `  memmoat undo list
+  memmoat undo`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return askAndShow(a, cmd, api.UndoSweep, api.UndoSweepRequest{ID: cmp.Or(args...)}, func(p *printer, sweep api.Sweep) {
 				p.line(plain, "Undid the %s, which had set aside %d.", sweep.What, sweep.Count)

@@ -25,6 +25,8 @@ func (a *app) exportCommand() *cobra.Command {
 		Long: `Write the active memories, oldest first, to FILE or standard output. The result is
 not encrypted, and its labels do not survive an import: to move a store, use backup.`,
 		Args: cobra.MaximumNArgs(1),
+		Example: `  memmoat export memories.jsonl
+  memmoat export notes.md --namespace work`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := cmp.Or(cmp.Or(args...), "-")
 			write, err := exportFormat(format, path)
@@ -86,6 +88,8 @@ func (a *app) importCommand() *cobra.Command {
 any write and are untrusted, whatever the file says. Importing a file twice adds
 nothing. Exit status 1 means that some were quarantined.`,
 		Args: cobra.ExactArgs(1),
+		Example: `  memmoat import memories.jsonl
+  memmoat import notes.md --namespace work`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text, err := a.readInput(args[0])
 			if err != nil {

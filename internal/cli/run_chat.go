@@ -26,6 +26,8 @@ func (a *app) chatCommand() *cobra.Command {
 		Short: "Talk to an agent that has a memory, behind the firewall",
 		Long:  "Each line is one message. /exit, Ctrl-D or Ctrl-C ends the chat, which can be resumed.",
 		Args:  cobra.MaximumNArgs(1),
+		Example: `  memmoat chat
+  memmoat chat helper.md --client claude-desktop`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if resume != "" && len(args) > 0 {
 				return errors.New("a resumed chat keeps its agent: give a file or --resume, not both")
