@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -172,9 +173,31 @@ func (e *endpoint) lookUp(req *request, method, name string) (route, bool) {
 		return r, true
 	}
 	l, _ := listOf(method)
-	e.mergeList(req, l)
-	r, ok := e.routesOf(method)[name]
-	return r, ok
+	for {
+		starting := e.startingServer()
+		e.mergeList(req, l)
+		if r, ok := e.routesOf(method)[name]; ok || starting == nil || req.ctx.Err() != nil {
+			return r, ok
+		}
+		ctx, cancel := context.WithDeadline(req.ctx, starting.started.Add(slowStartWait))
+		err := starting.open(ctx, req)
+		if cancel(); err != nil {
+			return route{}, false
+		}
+	}
+}
+
+// slowStartWait is how long after its start a slow server is waited for by a
+// request that no other server can take.
+const slowStartWait = 50 * time.Second
+
+func (e *endpoint) startingServer() *connection {
+	for _, u := range e.upstreams {
+		if c := u.current(); c != nil && !closed(c.opened) && time.Since(c.started) < slowStartWait {
+			return c
+		}
+	}
+	return nil
 }
 
 // resourceOwners returns the server that lists a resource or has the template

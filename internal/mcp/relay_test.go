@@ -6,6 +6,10 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/mcp"
 	"memmoat/internal/mcp/transport"
@@ -191,6 +195,35 @@ func TestOtherServersGoOn(t *testing.T) {
 	c := connect(t, newCore(t).agent, serveOf(p, broken)).initialize("{}")
 	contains(t, c.request("tools/list", ""), "read_page", "memmoat_status")
 	contains(t, c.through(p, "tools/call", `"name":"read_page"`, text("fine")), "fine")
+}
+
+// slow is a server that takes this long to answer initialize.
+type slow struct {
+	*puppet
+	delay time.Duration
+}
+
+func (s slow) Dial(to transport.Receiver) (transport.Link, error) {
+	_, err := s.puppet.Dial(to)
+	return s, err
+}
+
+func (s slow) Send(m *wire.Message, schema jsontext.Value) error {
+	if m.Method == "initialize" {
+		time.Sleep(s.delay)
+	}
+	return s.puppet.Send(m, schema)
+}
+
+func TestASlowServerJoinsLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet(t, readPage)
+		c := connect(t, newCore(t).agent, serveOf(slow{p, 20 * time.Second})).initialize("{}")
+		contains(t, c.request("tools/list", ""), "memmoat_status", "!read_page")
+		c.start("tools/call", `"name":"read_page"`)
+		contains(t, c.hear(), "tools/list_changed")
+		contains(t, p.hear(), "read_page")
+	})
 }
 
 func TestOnlyCollidingNamesChange(t *testing.T) {
