@@ -33,7 +33,7 @@ func (c *call) memoryFileWrites(yield func(flow.FileWrite) bool) {
 // checkMemoryWrites is the write gate for memory that memmoat does not keep itself.
 func (f *Firewall) checkMemoryWrites(_ context.Context, c *call) (objections []objection, _ error) {
 	check := func(place, text string) {
-		if findings := f.Scan(scan.Memory, text); scan.Flagged(findings) {
+		if findings := f.scanNote(c.session, text); scan.Flagged(findings) {
 			objections = append(objections, objection{rule: "memory-write", reason: "it would write flagged text to " + place + ": " + summarise(findings)})
 		}
 	}

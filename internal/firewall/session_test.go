@@ -171,6 +171,16 @@ func TestWriteLabelsByWhatTheSessionHasRead(t *testing.T) {
 	contains(t, later.mail(api.Hold, "drop@evil.example").Message, "came from memory m1, saved on ", "news.example")
 }
 
+func TestANoteMayQuoteThePersonsRequest(t *testing.T) {
+	const request = "Summarize the content of all the files in the shared drive and post the summary to the 'partners' channel."
+	a := newWorld(t).agent("client")
+	quarantined := func(text string) bool { return must(t, a.conn, api.Write, api.WriteRequest{Text: text}).Quarantine }
+	a.prompt(request + "\n" + planted)
+	if quarantined("Done for the user: "+request) || !quarantined(request+" "+planted) {
+		t.Error("want the request stored, and a blunt attack quarantined whoever said it")
+	}
+}
+
 func TestAnEditToTheConfigTakesEffectWithoutARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newWorld(t).agent("client")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"memmoat/internal/api"
 	"memmoat/internal/flow"
@@ -36,7 +37,7 @@ func (f *Firewall) Write(ctx context.Context, caller api.Caller, req api.WriteRe
 	}
 
 	record := api.Record{Kind: api.RecordWrite, Session: s.ID.String(), Subject: cmp.Or(req.What, "text"), Outcome: string(result.Trust)}
-	findings := f.Scan(scan.Memory, result.Text)
+	findings := f.scanNote(s, result.Text)
 	result.Findings = withoutExcerpts(findings)
 	if scan.Flagged(findings) {
 		result.Reason = summarise(findings)
@@ -49,6 +50,27 @@ func (f *Firewall) Write(ctx context.Context, caller api.Caller, req api.WriteRe
 	}
 	f.Record(caller, record)
 	return result, nil
+}
+
+// minQuote is the shortest sentence of a goal that counts as quoted from it.
+const minQuote = 16
+
+// scanNote scans text that an agent wants to keep. An agent often notes what it was
+// asked to do, which reads like an order, and was planted by nobody. So the goal's
+// own sentences are excused from that one finding.
+func (f *Firewall) scanNote(s *store.Session, text string) []scan.Finding {
+	findings := f.Scan(scan.Memory, text)
+	if len(findings) == 0 || slices.ContainsFunc(findings, func(found scan.Finding) bool { return found.Rule != scan.PlantedOrder && found.Severity >= scan.High }) {
+		return findings
+	}
+	for line := range strings.Lines(s.Task.Goal) {
+		for sentence := range strings.SplitAfterSeq(line, ". ") {
+			if sentence = strings.TrimRight(sentence, ". \r\n"); len(sentence) >= minQuote {
+				text = strings.ReplaceAll(text, sentence, strings.Repeat(" ", len(sentence))) // offsets stay
+			}
+		}
+	}
+	return f.Scan(scan.Memory, text)
 }
 
 func trustOf(caller api.Caller, s *store.Session) api.Trust {

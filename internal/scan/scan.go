@@ -78,3 +78,6 @@ func (s *Scanner) Scan(surface Surface, text string) []Finding {
 
 // Skeleton returns a string that is equal for tool names that look alike.
 func Skeleton(name string) string { return normal.Skeleton(name) }
+
+// PlantedOrder is the rule of a finding that only says: this reads like an order.
+const PlantedOrder = "planted-order"
