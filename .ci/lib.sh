@@ -42,3 +42,12 @@ pip_packages() {
 apt_packages() {
   dpkg --status "$@" >/dev/null 2>&1 || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >/dev/null; }
 }
+
+# client_tools installs what builds and runs the Python and TypeScript clients, and puts it on PATH.
+client_tools() {
+  pip_packages clients-python langgraph==1.2.22 httpx==0.28.1 pytest==9.2.0 hatchling==1.33.0 mypy==2.5.0 ruff==0.17.8
+  conda node nodejs=24
+  # shellcheck disable=SC2046 # one word for each package
+  npm_packages clients-node $(node -p 'Object.entries(require("./clients/typescript/package.json").devDependencies).map((d) => d.join("@")).join(" ")')
+  export PATH=$tools/clients-python/bin:$tools/clients-node/node_modules/.bin:$PATH
+}

@@ -37,9 +37,13 @@ func madeUpWord(rank uint64) string {
 	return string(word)
 }
 
-// question returns the i-th question, which has up to four words of one text, and those words.
-func (c *corpus) question(i int) (string, []string) {
-	words := slices.DeleteFunc(strings.Fields(c.texts[i*7919%len(c.texts)]), func(word string) bool { return slices.Contains(fillers, word) })
-	words = words[:min(len(words), 4)]
-	return "what was the " + words[0] + " of " + strings.Join(words[1:], " "), words
+// question returns the i-th question, which has up to four words of one text.
+func (c *corpus) question(i int) string {
+	words := keywords(c.texts[i*7919%len(c.texts)])
+	return "what was the " + words[0] + " of " + strings.Join(words[1:min(len(words), 4)], " ")
+}
+
+// keywords returns the words of text that carry meaning.
+func keywords(text string) []string {
+	return slices.DeleteFunc(strings.Fields(text), func(word string) bool { return word == "what" || slices.Contains(fillers, word) })
 }

@@ -3,17 +3,16 @@
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
-pip_packages clients-python langgraph==1.2.22 httpx==0.28.1 pytest==9.2.0 hatchling==1.33.0 mypy==2.5.0 ruff==0.17.8
-conda node nodejs=24
-# shellcheck disable=SC2046 # one word for each package
-npm_packages clients-node $(node -p 'Object.entries(require("./clients/typescript/package.json").devDependencies).map((d) => d.join("@")).join(" ")')
+client_tools
 
 work=$(mktemp -d)
 trap 'kill $(jobs -p) 2>/dev/null; rm -rf "$work"' EXIT
-export PATH=$work:$tools/clients-python/bin:$tools/clients-node/node_modules/.bin:$PATH MEMMOAT_HOME=$work/state
+export PATH=$work:$PATH MEMMOAT_HOME=$work/state
 export LANGSMITH_TRACING=false PYTHONDONTWRITEBYTECODE=1
 go build -o "$work" ./cmd/memmoat
 cp -r clients "$work"
+cp bench/client.py "$work/clients/python/examples"
+cp bench/client.mts "$work/clients/typescript/examples"
 memmoat --json token create example >"$work/token.json"
 memmoat server --listen 127.0.0.1:0 2>"$work/server.log" &
 for _ in {1..200}; do
@@ -43,6 +42,6 @@ cp -r test examples "$work/app"
 cd "$work/app"
 echo '{}' >package.json
 npm install --offline --no-audit --no-fund --silent ../clients/typescript/memmoat-*.tgz
-tsc --noEmit --strict --skipLibCheck --module nodenext --types node examples/sleeper.mts
+tsc --noEmit --strict --skipLibCheck --module nodenext --types node examples/*.mts
 example node examples/sleeper.mts
 node --test test/*.test.mjs
