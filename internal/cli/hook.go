@@ -37,6 +37,9 @@ gemini or cursor. "memmoat install" sets this up; you do not run it yourself.`,
 
 func (a *app) hookCore(ctx context.Context, event *hook.Event) (hook.Core, error) {
 	backend, caller, err := a.dial(ctx)
+	if local, ok := backend.(*core.Core); ok {
+		err = local.Store.LeaveJournal(ctx)
+	}
 	if err != nil {
 		return hook.Core{Session: caller.Session}, err
 	}

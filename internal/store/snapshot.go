@@ -47,7 +47,7 @@ func Alone(ctx context.Context, dir string, work func() error) error {
 		return err
 	}
 	defer lock.Close()
-	// The last process to close a store removes its journal. One that was killed has not.
+	// The last process to close a store removes its journal, unless it was killed or chose to leave it.
 	journal := SQLitePath(dir) + "-wal"
 	if _, err := os.Stat(journal); err != nil {
 		return work()

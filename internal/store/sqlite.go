@@ -113,6 +113,28 @@ func connectSQLite(path string, key keyring.Key) (*sql.DB, error) {
 	})
 }
 
+// shortJournal is as much as the next process can replay in a fraction of a millisecond.
+const shortJournal = 128 << 10
+
+// LeaveJournal is for a process that runs often and writes little. If the journal
+// is short, closing leaves it to the next process: moving it into the database and
+// starting another would cost three syncs. What was committed is as safe either way.
+func (s *Store) LeaveJournal(ctx context.Context) error {
+	local, ok := s.backend.(*sqlite)
+	if !ok {
+		return nil
+	}
+	if info, err := os.Stat(local.path + "-wal"); err == nil && info.Size() > shortJournal {
+		return nil
+	}
+	return s.Tenant("").peek(ctx, func(tx *tx) error {
+		return tx.conn.Raw(func(conn any) error {
+			_, err := conn.(driver.Conn).Raw().Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+			return err
+		})
+	})
+}
+
 type sqlite struct {
 	path    string
 	writing sync.Mutex // queues this process's writers, whom SQLite would make poll
