@@ -110,10 +110,11 @@ func (t Tenant) addReads(tx *tx, s *Session, reads []Read) error {
 	}
 	for _, r := range reads {
 		seq++
+		facts := r.Facts.pack()
 		err := tx.exec("INSERT INTO reads (id, tenant, at, task, source, origin, saved, taints, facts) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			readID(s.ID, seq), t.name, stamp(r.At), s.Task.Number, r.Source, r.Origin, stamp(r.Saved), flag(r.Taints), r.Facts.pack())
-		if err == nil && seq%indexEvery == 0 {
-			err = t.indexFacts(tx, s.ID, seq)
+			readID(s.ID, seq), t.name, stamp(r.At), s.Task.Number, r.Source, r.Origin, stamp(r.Saved), flag(r.Taints), facts)
+		if err == nil {
+			err = t.indexIfDue(tx, s.ID, seq, len(facts))
 		}
 		if err != nil {
 			return err

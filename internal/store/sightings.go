@@ -18,8 +18,13 @@ type Facts struct {
 	Prose, Links, Fields, Person []flow.Key
 }
 
-// indexEvery is how many reads make a batch.
-const indexEvery = 256
+const (
+	// indexEvery is how many reads make a batch.
+	indexEvery = 256
+	// batchBytes of facts end a batch early. That bounds how long indexing holds
+	// the write lock, and how much a decision loads.
+	batchBytes = 512 << 10
+)
 
 // packedStandings is the order of the lists in packed facts.
 var packedStandings = [...]flow.Standing{flow.InProse, flow.LinkAsRead, flow.ByField, flow.ByPerson}
@@ -106,9 +111,26 @@ func (t Tenant) indexed(tx *tx, session SessionID, key flow.Key) (s Sighting, er
 	return s, err
 }
 
-// indexFacts moves the facts of the batch that ends at seq last to the index.
-func (t Tenant) indexFacts(tx *tx, session SessionID, last int64) error {
-	lists, err := t.unindexed(tx, session, last-indexEvery)
+// indexIfDue follows the read at seq last, whose facts take size bytes.
+func (t Tenant) indexIfDue(tx *tx, session SessionID, last int64, size int) error {
+	from := (last - 1) / indexEvery * indexEvery
+	if last-from < indexEvery {
+		if size < batchBytes/indexEvery {
+			return nil
+		}
+		var waiting int64
+		_, err := tx.query("SELECT sum(length(facts)) FROM reads WHERE tenant = ? AND id BETWEEN ? AND ?",
+			t.name, readID(session, from+1), readID(session, last)).into(&waiting)
+		if err != nil || waiting < batchBytes {
+			return err
+		}
+	}
+	return t.indexFacts(tx, session, from, last)
+}
+
+// indexFacts moves the facts of the reads after seq from, up to last, to the index.
+func (t Tenant) indexFacts(tx *tx, session SessionID, from, last int64) error {
+	lists, err := t.unindexed(tx, session, from)
 	if err != nil {
 		return err
 	}
@@ -138,7 +160,7 @@ func (t Tenant) indexFacts(tx *tx, session SessionID, last int64) error {
 		}
 	}
 	return tx.exec("UPDATE reads SET facts = NULL WHERE tenant = ? AND id BETWEEN ? AND ? AND length(facts) > 0",
-		t.name, readID(session, last-indexEvery+1), readID(session, last))
+		t.name, readID(session, from+1), readID(session, last))
 }
 
 // Sightings answers how one session met keys, for the length of one decision.
