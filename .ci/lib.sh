@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 tools=${MEMMOAT_CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/memmoat-ci}
 mkdir -p "$tools"
 cd "$root"
-export MEMMOAT_DESKTOP=off DO_NOT_TRACK=1
+export MEMMOAT_DESKTOP=off DO_NOT_TRACK=1 CGO_ENABLED=0
 
 # once NAME COMMAND... runs an install step unless it has already succeeded with these arguments.
 once() {
