@@ -14,12 +14,8 @@ import (
 	"memmoat/internal/scan"
 )
 
-const (
-	// fileScope matches no folder, so an agent file vouches only for its own runs.
-	fileScope = "memmoat run"
-	// orderRule finds what reads like an order, as every honest agent file does.
-	orderRule = "planted-order"
-)
+// fileScope matches no folder, so an agent file vouches only for its own runs.
+const fileScope = "memmoat run"
 
 // Load reads an agent file. Like any file that is obeyed again at every start,
 // it has a baseline, which the person sets by running it the first time. If it
@@ -48,7 +44,8 @@ func Load(ctx context.Context, starter, person api.Conn, path string) (Definitio
 		return d, err
 	}
 	change := drift.Changes[0]
-	change.Findings = slices.DeleteFunc(change.Findings, func(f scan.Finding) bool { return f.Rule == orderRule })
+	// Every honest agent file reads like an order.
+	change.Findings = slices.DeleteFunc(change.Findings, func(f scan.Finding) bool { return f.Rule == scan.PlantedOrder })
 	if scan.Flagged(change.Findings) {
 		return d, fmt.Errorf("%s holds text that looks planted: %s. See `memmoat drift %[1]s`", path, files.Describe(change))
 	}

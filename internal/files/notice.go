@@ -93,7 +93,7 @@ func (l loading) admit(ctx context.Context, changes []comparison) (result api.Lo
 		line := fence.Line(c.Path) + ": " + Describe(c.FileChange)
 		notice := store.FileNotice{Path: c.Path, SHA256: c.SHA256, Session: l.session}
 		// What lies past the size limit has not been scanned.
-		stop := (c.Flagged || c.Problem == tooLarge) && !l.observing()
+		stop := (c.Flagged || c.Problem == tooLarge) && !l.firewall.Observing()
 		if stop {
 			stops, notice.Session = append(stops, line), 0
 		}

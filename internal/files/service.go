@@ -24,14 +24,13 @@ import (
 
 // A Service answers the operations on memory files.
 type Service struct {
-	store     *store.Store
-	firewall  *firewall.Firewall
-	observing func() bool // the policy only logs
+	store    *store.Store
+	firewall *firewall.Firewall
 }
 
 // Register offers the operations, and tells the firewall of reviewed lines and imported files.
-func Register(r *api.Router, db *store.Store, wall *firewall.Firewall, observing func() bool) {
-	s := &Service{db, wall, observing}
+func Register(r *api.Router, db *store.Store, wall *firewall.Firewall) {
+	s := &Service{db, wall}
 	api.Handle(r, api.Baselines, s.baselines)
 	api.Handle(r, api.CompareFiles, s.compare)
 	api.Handle(r, api.LoadFiles, s.load)

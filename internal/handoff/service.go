@@ -48,14 +48,13 @@ var (
 
 // A Service answers the operations on handoffs.
 type Service struct {
-	store     *store.Store
-	firewall  *firewall.Firewall
-	observing func() bool // the policy only logs
+	store    *store.Store
+	firewall *firewall.Firewall
 }
 
 // Register offers the operations.
-func Register(r *api.Router, db *store.Store, wall *firewall.Firewall, observing func() bool) {
-	s := &Service{db, wall, observing}
+func Register(r *api.Router, db *store.Store, wall *firewall.Firewall) {
+	s := &Service{db, wall}
 	api.Handle(r, api.WriteHandoff, s.write)
 	api.Handle(r, api.ResumeHandoff, s.resume)
 	api.Handle(r, api.Handoffs, s.list)
@@ -129,7 +128,7 @@ func (s *Service) gate(ctx context.Context, caller api.Caller, before api.Handof
 	refused := objections(written.Findings, strangers)
 	if len(refused) > 0 {
 		record := api.Record{Kind: api.RecordFinding, Session: written.Provenance.Session, Subject: "handoff", Outcome: "refused", Detail: refused[0].reason}
-		if s.observing() {
+		if s.firewall.Observing() {
 			record.Outcome, refused = "noted", nil
 		}
 		s.firewall.Record(caller, record)
