@@ -22,6 +22,8 @@ const (
 	// one is a bulk dump, and vouches for nothing.
 	maxFields   = 20_000
 	maxFindings = 100
+	// longText takes longer to observe than another core takes to wake.
+	longText = 16 << 10
 )
 
 // Read takes text on its way to the agent. When it returns, the session's taint
@@ -47,6 +49,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	if err != nil || len(req.Parts) == 0 && req.Bystander {
 		return api.ReadResult{}, err
 	}
+	observe := c.observeAhead(req)
 	findings := f.scanParts(c.surface(kind), req.Parts)
 	result := api.ReadResult{Flagged: scan.Flagged(findings), Findings: withoutExcerpts(findings)}
 	if kind == api.FromInstructions && result.Flagged && !f.Observing() {
@@ -58,7 +61,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 		return result, nil
 	}
 
-	read, page := c.observe(req, result.Flagged)
+	read, page := observe(result.Flagged)
 	if err := f.commit(ctx, c, read, page, result.Flagged); err != nil || len(findings) == 0 {
 		return result, err
 	}
@@ -102,6 +105,23 @@ func (f *Firewall) scanParts(surface scan.Surface, parts []api.Part) (findings [
 		}
 	}
 	return findings
+}
+
+// observeAhead starts to observe a long text on another core, as if the scan will not flag it.
+func (c *call) observeAhead(req api.ReadRequest) func(flagged bool) (store.Read, string) {
+	unflagged := sync.OnceValues(func() (store.Read, string) { return c.observe(req, false) })
+	if slices.ContainsFunc(req.Parts, func(part api.Part) bool { return len(part.Text) >= longText }) {
+		go func() {
+			defer func() { _ = recover() }() // whoever asks for the result gets the panic
+			unflagged()
+		}()
+	}
+	return func(flagged bool) (store.Read, string) {
+		if flagged {
+			return c.observe(req, true)
+		}
+		return unflagged()
+	}
 }
 
 // observe works out where a text came from and which addresses it shows.
