@@ -58,7 +58,7 @@ func BenchmarkHook(b *testing.B) {
 	} {
 		b.Run(event.name, func(b *testing.B) {
 			hook := func(b *testing.B, n string) time.Duration { return s.hook(b, event.event, event.fields(n)) }
-			measure(b, func(i int) string { return fmt.Sprint(i) }, hook, baseline{name: "version", job: s.version})
+			measure(b, func(i int) string { return fmt.Sprint(i) }, hook, baseline{name: "version", job: s.job("memmoat", "--version")})
 		})
 	}
 }

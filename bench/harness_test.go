@@ -101,9 +101,9 @@ func (s site) run(b *testing.B, input string, argv ...string) string {
 	return string(out)
 }
 
-// version is the least that any run of memmoat costs.
-func (s site) version(b *testing.B, _ string) time.Duration {
-	return timed(func() { s.run(b, "", "memmoat", "--version") })
+// job runs a command that needs no input.
+func (s site) job(argv ...string) job {
+	return timing(func(b *testing.B, _ string) { s.run(b, "", argv...) })
 }
 
 // A peer is a process that answers lines of JSON, until the benchmark ends.
@@ -145,6 +145,11 @@ func timed(work func()) time.Duration {
 	start := time.Now()
 	work()
 	return time.Since(start)
+}
+
+// timing is a job of which all counts.
+func timing(work func(b *testing.B, input string)) job {
+	return func(b *testing.B, input string) time.Duration { return timed(func() { work(b, input) }) }
 }
 
 // A baseline is a plain way to do a job. A slow one is run only now and then.

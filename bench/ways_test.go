@@ -117,11 +117,6 @@ func wantHits(b *testing.B, recalled string) {
 	}
 }
 
-// timing is a job of which all counts.
-func timing(work func(b *testing.B, input string)) job {
-	return func(b *testing.B, input string) time.Duration { return timed(func() { work(b, input) }) }
-}
-
 func (s site) readPage(call toolCaller) job {
 	return func(b *testing.B, page string) time.Duration {
 		s.write(b, "page.txt", page)
@@ -168,9 +163,6 @@ func (s site) hooks() way {
 }
 
 func (s site) cli() way {
-	command := func(args ...string) job {
-		return timing(func(b *testing.B, _ string) { s.run(b, "", append([]string{"memmoat"}, args...)...) })
-	}
 	return way{"cli", map[feature]job{
 		scanning: func(b *testing.B, text string) time.Duration {
 			line := encode(b, object{"id": 1, "surface": scan.Result, "text": text})
@@ -178,9 +170,9 @@ func (s site) cli() way {
 		},
 		remembering: timing(func(b *testing.B, text string) { s.run(b, "", "memmoat", "remember", text) }),
 		recalling:   timing(func(b *testing.B, query string) { s.run(b, "", "memmoat", "recall", query) }),
-		listing:     command("audit", "--limit", "100"),
-		notable:     command("audit", "--limit", "100", "--notable"),
-		verifying:   command("audit", "verify"),
+		listing:     s.job("memmoat", "audit", "--limit", "100"),
+		notable:     s.job("memmoat", "audit", "--limit", "100", "--notable"),
+		verifying:   s.job("memmoat", "audit", "verify"),
 	}}
 }
 
