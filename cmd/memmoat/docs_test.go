@@ -59,6 +59,9 @@ func TestCommandsInDocs(t *testing.T) {
 func TestExamplesInHelp(t *testing.T) {
 	var visit func(cmd *cobra.Command)
 	visit = func(cmd *cobra.Command) {
+		if cmd.Parent() == cmd.Root() && cmd.Example == "" {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
 		for line := range strings.Lines(cmd.Example) {
 			example, _, _ := strings.Cut(strings.TrimSpace(line), "  ") // the rest explains it
 			for _, call := range memmoatCalls(t, cmd.CommandPath(), example) {

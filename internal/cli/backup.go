@@ -122,7 +122,8 @@ func (a *app) restore(cmd *cobra.Command, path, home string, replace bool) (asid
 
 func (a *app) keyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "key", Short: "Rotate the store's key, or keep it in the system's keychain", Args: cobra.NoArgs,
+		Use: "key", Short: "Rotate the store's key, or keep it in the system's keychain",
+		Example: "  memmoat key rotate\n  memmoat key keychain", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.showKeyPlace() },
 	}
 	rotation := func(use, short string, inKeychain func(home string) bool) *cobra.Command {

@@ -11,8 +11,9 @@ import (
 
 func (a *app) demoCommands() []*cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Watch attacks on an agent's memory land, and then be stopped",
+		Use:     "demo",
+		Short:   "Watch attacks on an agent's memory land, and then be stopped",
+		Example: "  memmoat demo",
 		Long: `Play a sleeper attack, poisoned tools and a worm on a scripted agent that believes
 all it reads. It runs real processes in a throwaway folder, offline, and touches
 none of your files or settings. It fails if anything it says did not happen.`,

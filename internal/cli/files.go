@@ -157,8 +157,9 @@ Exit status 1 means that something differs.
 
 func (a *app) watchCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "watch [PATH...]",
-		Short: "Report changes to memory files as they happen",
+		Use:     "watch [PATH...]",
+		Short:   "Report changes to memory files as they happen",
+		Example: "  memmoat watch\n  memmoat watch --json CLAUDE.md",
 		Long: `Show each change as drift would, until interrupted. The same new text in several
 agents' files is named as a worm. Flagged text, worms and changed settings also
 raise an alert. With --json, each event is one line.

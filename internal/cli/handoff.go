@@ -17,8 +17,9 @@ import (
 
 func (a *app) handoffCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "handoff",
-		Short: "Carry a task's state to the next session",
+		Use:     "handoff",
+		Short:   "Carry a task's state to the next session",
+		Example: "  memmoat handoff write notes.md\n  memmoat handoff resume",
 		Long: `A handoff is Markdown that passes the write gate, is kept in the store, and is
 copied to an editable ` + handoff.FileName + `. Only the gated version is ever resumed.
 

@@ -18,7 +18,10 @@ import (
 func Root() *cobra.Command { return newRoot(&app{}) }
 
 func (a *app) installCommands() []*cobra.Command {
-	return []*cobra.Command{a.installCommand(), a.doctorCommand(), a.uninstallCommand()}
+	status := &cobra.Command{
+		Use: "status", Short: "Show the state in a few lines, and the next step", Example: "  memmoat status --json", Args: cobra.NoArgs, RunE: a.overview,
+	}
+	return []*cobra.Command{a.installCommand(), status, a.doctorCommand(), a.uninstallCommand()}
 }
 
 // installOptions are the choices that install, doctor and uninstall share.

@@ -19,7 +19,10 @@ import (
 const defaultBudget = 2.0
 
 func (a *app) modelCommands() []*cobra.Command {
-	model := &cobra.Command{Use: "model", Short: "Get an embedding model, and choose language models", Args: cobra.NoArgs, RunE: listSubcommands}
+	model := &cobra.Command{
+		Use: "model", Short: "Get an embedding model, and choose language models",
+		Example: "  memmoat model pull\n  memmoat model list", Args: cobra.NoArgs, RunE: listSubcommands,
+	}
 	model.AddCommand(a.modelPullCommand(), a.modelListCommand(), a.modelUseCommand(), a.modelDropCommand())
 	return []*cobra.Command{
 		model, a.vaultCommand(), a.runCommand(), a.chatCommand(), a.sessionsCommand(), a.collabCommand(), a.secondOpinionCommand(), a.briefCommand(),

@@ -48,7 +48,10 @@ func (a *app) sessionsCommand() *cobra.Command {
 	})
 	remove := withRun("rm", "Delete a session's journal", func(_ *cobra.Command, runs agent.Runs, id string) error { return runs.Remove(id) })
 
-	cmd := &cobra.Command{Use: "sessions", Short: "List, follow and stop the agents that memmoat runs", Args: cobra.NoArgs, RunE: list.RunE}
+	cmd := &cobra.Command{
+		Use: "sessions", Short: "List, follow and stop the agents that memmoat runs",
+		Example: "  memmoat sessions\n  memmoat sessions logs ID", Args: cobra.NoArgs, RunE: list.RunE,
+	}
 	cmd.AddCommand(list, logs, kill, remove)
 	return cmd
 }

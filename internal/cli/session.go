@@ -127,7 +127,7 @@ taint is still tracked, and blocked tools and canaries stay blocked.`,
 
 func (a *app) unpauseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "resume", Short: "End a pause", Args: cobra.NoArgs,
+		Use: "resume", Short: "End a pause", Example: "  memmoat resume", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.pause(cmd, 0) },
 	}
 }

@@ -9,10 +9,11 @@ import (
 
 func (a *app) daemonCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "daemon",
-		Short: "Serve the HTTP API in the background, to your own programs",
-		Args:  cobra.NoArgs,
-		RunE:  a.daemonStatus,
+		Use:     "daemon",
+		Short:   "Serve the HTTP API in the background, to your own programs",
+		Example: "  memmoat daemon start\n  memmoat daemon status",
+		Args:    cobra.NoArgs,
+		RunE:    a.daemonStatus,
 	}
 	cmd.AddCommand(
 		&cobra.Command{Use: "start", Short: "Start the daemon, unless it is running", Args: cobra.NoArgs, RunE: a.startDaemon},

@@ -22,7 +22,10 @@ func (a *app) tokenCommand() *cobra.Command {
 		}
 		return askAndShow(a, cmd, api.Tokens, req, printTokens)
 	}
-	cmd := &cobra.Command{Use: "token", Short: "Make, list and revoke the tokens of a server", Args: cobra.NoArgs, RunE: list}
+	cmd := &cobra.Command{
+		Use: "token", Short: "Make, list and revoke the tokens of a server",
+		Example: "  memmoat token create builder --agent builder\n  memmoat token list", Args: cobra.NoArgs, RunE: list,
+	}
 	cmd.PersistentFlags().StringVar(&tenant, "tenant", "", "the tenant's `name`, on the server's own machine (default: the config's)")
 	listCmd := &cobra.Command{Use: "list", Short: "List a tenant's tokens", Args: cobra.NoArgs, RunE: list}
 	for _, c := range []*cobra.Command{cmd, listCmd} {

@@ -17,8 +17,9 @@ import (
 
 func (a *app) vaultCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "vault",
-		Short: "Keep providers' keys and settings encrypted",
+		Use:     "vault",
+		Short:   "Keep providers' keys and settings encrypted",
+		Example: "  memmoat vault set OPENAI_API_KEY\n  memmoat vault list",
 		Long: `Entries are named like the environment variables that they stand in for, such
 as OPENAI_API_KEY or OLLAMA_BASE_URL. The config and the environment come first.
 No command prints a value.`,
