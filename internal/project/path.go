@@ -12,7 +12,22 @@ const maxLinks = 40
 
 // Resolve returns where a write to path would land: it follows links in the part
 // that exists, and links to what does not exist yet.
-func Resolve(path string) string { return resolve(path, maxLinks) }
+func Resolve(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	// Nothing below the first missing folder is a link, however deep the path goes.
+	path = filepath.Clean(path)
+	for i := len(filepath.VolumeName(path)) + 1; i < len(path); i++ {
+		if !os.IsPathSeparator(path[i]) {
+			continue
+		}
+		if _, err := os.Lstat(path[:i]); err != nil {
+			return filepath.Join(resolve(path[:i], maxLinks), path[i:])
+		}
+	}
+	return resolve(path, maxLinks)
+}
 
 func resolve(path string, links int) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
