@@ -8,11 +8,13 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 
 	"memmoat/internal/api"
 	"memmoat/internal/approval"
 	"memmoat/internal/files"
 	"memmoat/internal/flow"
+	"memmoat/internal/project"
 )
 
 // A Core is the hook's way to the firewall.
@@ -21,6 +23,7 @@ type Core struct {
 	Waiter  approval.Waiter // for clients that cannot ask the person themselves
 	Session string          // names the session, for what must outlast a failure
 	Dir     string          // the agent's working folder
+	State   string          // memmoat's state folder
 	Remote  bool            // the core may not see this machine's disk
 }
 
@@ -133,11 +136,21 @@ func (e *Event) builtIn() flow.Effect {
 // failure is the outcome when the core could not answer.
 func (e *Event) failure(core Core, err error) outcome {
 	message := approval.Unjudged(err).Message
-	if e.kind == beforeTool && e.builtIn() != flow.Read {
+	if e.kind == beforeTool && !e.isPlainRead(core) {
 		return outcome{refusal: message}
 	}
 	if e.kind != beforeTool {
-		err = cmp.Or(noteMissed(core.Session), err)
+		err = cmp.Or(NoteMissed(core.Session), err)
 	}
 	return outcome{notice: "memmoat is not working, so it refuses this agent's actions: " + err.Error() + ". `memmoat doctor` may help."}
+}
+
+// isPlainRead reports whether the call only reads files, and none of memmoat's own.
+func (e *Event) isPlainRead(core Core) bool {
+	if e.builtIn() != flow.Read {
+		return false
+	}
+	isState := func(path string) bool { return project.Within(project.Resolve(path), project.Resolve(core.State)) }
+	actions := flow.Builtin(e.tool.Tool).Actions(e.input, flow.Workspace{Dir: core.Dir})
+	return core.State == "" || !slices.ContainsFunc(actions, func(a flow.Action) bool { return slices.ContainsFunc(a.Reads, isState) })
 }

@@ -18,7 +18,8 @@ func missedPath(session string) string {
 	return filepath.Join(os.TempDir(), "memmoat-missed-"+hex.EncodeToString(name[:12]))
 }
 
-func noteMissed(session string) error {
+// NoteMissed records that the session may have read what the core did not hear of.
+func NoteMissed(session string) error {
 	if session == "" {
 		return nil
 	}
