@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"
+	"memmoat/internal/core"
 	"memmoat/internal/demo"
 	"memmoat/internal/files"
 	"memmoat/internal/flow"
@@ -55,6 +56,11 @@ func (a *app) runDoctor(ctx context.Context, o *installOptions, args []string) e
 	in, h, err := a.checkHealth(ctx, o, args)
 	if err != nil {
 		return err
+	}
+	if local, ok := a.backend.(*core.Core); ok {
+		if err := local.Store.CheckPages(ctx); err != nil {
+			h.problem("memmoat restore BACKUP --replace", "%v", err)
+		}
 	}
 	h.Canary = "held"
 	if err := demo.Canary(ctx, in.Binary, a.cfg); err != nil {

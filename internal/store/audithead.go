@@ -39,7 +39,7 @@ func (t Tenant) auditHeadPath() string {
 }
 
 func (t Tenant) auditHead() (link, bool) {
-	file, err := safefile.Lock(t.auditHeadPath())
+	file, err := safefile.LockWithin(t.auditHeadPath(), lockWait)
 	if err != nil {
 		return link{}, false
 	}
@@ -56,7 +56,7 @@ func (t Tenant) readAuditHead(file *os.File) (link, bool) {
 }
 
 func (t Tenant) advanceAuditHead(to link) error {
-	file, err := safefile.Lock(t.auditHeadPath())
+	file, err := safefile.LockWithin(t.auditHeadPath(), lockWait)
 	if err != nil {
 		return err
 	}

@@ -30,6 +30,12 @@ type Grant struct {
 // maxOpenGates bounds what a runaway agent can queue.
 const maxOpenGates = 10_000
 
+// lapsed reports whether an approval is out of force. One that seems to have been
+// given over a day from now dates from a wrong clock, and would outlast its term.
+func lapsed(created, expires, now time.Time) bool {
+	return !now.Before(expires) || created.Sub(now) > 24*time.Hour
+}
+
 // sealedRows decodes rows of (id, body, seal). One that fails its seal approves
 // nothing, so it is left out.
 func sealedRows[T any](t Tenant, table string, q query) (all []T, err error) {
@@ -50,7 +56,7 @@ func sealedRows[T any](t Tenant, table string, q query) (all []T, err error) {
 func (t Tenant) gates(tx *tx, now time.Time, where string, args ...any) ([]Gate, error) {
 	gates, err := sealedRows[Gate](t, "gates", tx.query("SELECT id, body, seal FROM gates WHERE tenant = ? "+where, append([]any{t.name}, args...)...))
 	for i, g := range gates {
-		if (g.State == api.GatePending || g.State == api.GateApproved) && !now.Before(g.Expires) {
+		if (g.State == api.GatePending || g.State == api.GateApproved) && lapsed(g.Created, g.Expires, now) {
 			gates[i].State = api.GateExpired
 		}
 	}
@@ -171,7 +177,7 @@ func (t Tenant) Grants(ctx context.Context) (grants []Grant, err error) {
 		return err
 	})
 	slices.SortFunc(grants, func(a, b Grant) int { return b.Created.Compare(a.Created) })
-	return slices.DeleteFunc(grants, func(g Grant) bool { return !now.Before(g.Expires) }), err
+	return slices.DeleteFunc(grants, func(g Grant) bool { return lapsed(g.Created, g.Expires, now) }), err
 }
 
 // RevokeGrant durably removes a standing approval.

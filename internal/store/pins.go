@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -75,12 +76,20 @@ func (t Tenant) PinsLike(ctx context.Context, p Pin) (pins []Pin, err error) {
 func (t Tenant) UpdatePins(ctx context.Context, server string, settle bool, change func([]Pin) ([]Pin, error)) error {
 	return t.write(ctx, durability(settle), func(tx *tx) error {
 		pins, err := t.pins(tx, server, "")
+		latest := map[string]time.Time{}
+		for _, p := range pins {
+			latest[p.Tool] = p.Seen
+		}
 		if err == nil {
 			pins, err = change(pins)
 		}
 		for _, p := range pins {
 			if err != nil {
 				break
+			}
+			// Versions are ordered by time, which must hold when the clock is set back.
+			if next := latest[p.Tool].Add(time.Microsecond); p.Seen.Before(next) {
+				p.Seen = next
 			}
 			err = t.savePin(tx, p, settle)
 		}

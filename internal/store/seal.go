@@ -67,5 +67,5 @@ func rootCipher(key keyring.Key) cipher.AEAD {
 }
 
 func errDamaged(what string) error {
-	return api.Errorf(api.Unavailable, "%s is damaged or was edited behind memmoat's back: run `memmoat audit verify`", what)
+	return api.Errorf(api.Unavailable, "%s is damaged or was edited behind memmoat's back: run `memmoat doctor` and `memmoat audit verify`", what)
 }

@@ -46,7 +46,11 @@ func lockFolder(dir string) (*os.File, error) {
 	if err := safefile.MkdirPrivate(dir); err != nil {
 		return nil, err
 	}
-	return safefile.Lock(filepath.Join(dir, "open.lock"))
+	lock, err := safefile.LockWithin(filepath.Join(dir, "open.lock"), lockWait)
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("the store in %s cannot be written: check the folder's permissions and its disk (%w)", dir, err)
+	}
+	return lock, err
 }
 
 func openFolder(ctx context.Context, dir string) (*Store, error) {
@@ -71,6 +75,9 @@ func openFolder(ctx context.Context, dir string) (*Store, error) {
 }
 
 func createSQLite(ctx context.Context, dir string) (*Store, error) {
+	if err := checkNotLost(dir); err != nil {
+		return nil, err
+	}
 	key, err := keyring.Create(dir)
 	if err != nil {
 		return nil, err
