@@ -59,9 +59,12 @@ func (t Tenant) AppendAudit(ctx context.Context, records []api.Record) error {
 
 const selectAudit = "SELECT seq, at, kind, session, agent, subject, outcome, detail, seal FROM audit WHERE tenant = ? "
 
+// isNotable is a subquery so that SQLite takes its index, and does not walk the whole trail.
+const isNotable = "seq IN (SELECT seq FROM audit WHERE tenant = ? AND (kind IN ('finding', 'alert') OR kind = 'call' AND outcome <> 'pass'))"
+
 func scanRecord(row *sql.Rows) (r api.Record, seal []byte, err error) {
 	var at int64
-	err = row.Scan(&r.Seq, &at, &r.Kind, &r.Session, &r.Agent, &r.Subject, &r.Outcome, &r.Detail, &seal)
+	err = row.Scan(&r.Seq, &at, (*string)(&r.Kind), &r.Session, &r.Agent, &r.Subject, &r.Outcome, &r.Detail, &seal)
 	r.Time = unstamp(at)
 	return r, seal, err
 }
@@ -83,7 +86,7 @@ func (t Tenant) Audit(ctx context.Context, req api.AuditRequest) (records []api.
 	where(req.Session != "", "session = ?", req.Session)
 	where(req.Outcome != "", "outcome = ?", req.Outcome)
 	where(req.Subject != "", "replace(subject, ?, '') <> subject", req.Subject)
-	where(req.Notable, "(kind IN ('finding', 'alert') OR kind = 'call' AND outcome <> 'pass')")
+	where(req.Notable, isNotable, t.name)
 	order := "ORDER BY seq DESC LIMIT ?"
 	if req.After != nil {
 		where(true, "seq > ?", *req.After)

@@ -8,7 +8,7 @@ import (
 
 // Without statistics SQLite likes to walk a whole tenant by its primary key, which
 // only shows in large stores.
-func TestMemoriesAreFoundByTheirIndexes(t *testing.T) {
+func TestRowsAreFoundByTheirIndexes(t *testing.T) {
 	s, err := OpenSQLite(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -21,6 +21,7 @@ func TestMemoriesAreFoundByTheirIndexes(t *testing.T) {
 		selectMemories + whereVouches:       "(tenant=? AND n=?)",
 		selectNames + whereSession:          "memories_by_session",
 		selectNames + whereLaterCheckpoints: "memories_checkpoints",
+		selectAudit + "AND " + isNotable:    "audit_notable",
 		deleteVouches:                       "memory_vouches_by_memory",
 	} {
 		var plan string
