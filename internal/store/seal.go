@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
 
 	"memmoat/internal/api"
 	"memmoat/internal/keyring"
@@ -34,7 +35,12 @@ func (t Tenant) seal(table string, fields ...any) []byte {
 			panic(fmt.Sprintf("store: cannot seal a %T", field))
 		}
 	}
-	mac := hmac.New(sha256.New, t.store.sealKey[:])
+	mac, kept := t.store.macs.Get().(hash.Hash)
+	if !kept {
+		mac = hmac.New(sha256.New, t.store.sealKey[:])
+	}
+	defer t.store.macs.Put(mac)
+	mac.Reset()
 	mac.Write(message)
 	return mac.Sum(nil)
 }

@@ -23,6 +23,7 @@ type Store struct {
 	backend   backend
 	root      keyring.Key // outlives rotations of the key that wraps it
 	sealKey   keyring.Key
+	macs      sync.Pool // keyed with sealKey, which costs more than a row does
 	rowCipher cipher.AEAD
 
 	groups sync.Map // a *writeGroup for each tenant's name
