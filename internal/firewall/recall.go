@@ -31,10 +31,10 @@ func (f *Firewall) Recall(ctx context.Context, caller api.Caller, texts []Stored
 	if err != nil {
 		return err
 	}
-	var reads []store.Read
+	reads, versions := make([]store.Read, 0, len(texts)), make([]string, 0, len(texts))
 	for _, text := range texts {
-		if !f.recent.has(s.ID, text.version()) {
-			reads = append(reads, text.read())
+		if version := text.version(); !f.recent.has(s.ID, version) {
+			reads, versions = append(reads, text.read()), append(versions, version)
 		}
 	}
 	if i := slices.IndexFunc(reads, func(r store.Read) bool { return r.Taints }); i >= 0 && !s.Tainted() {
@@ -48,8 +48,8 @@ func (f *Firewall) Recall(ctx context.Context, caller api.Caller, texts []Stored
 	if err != nil {
 		return err
 	}
-	for _, text := range texts {
-		f.recent.add(s.ID, text.version())
+	for _, version := range versions {
+		f.recent.add(s.ID, version)
 	}
 	return nil
 }

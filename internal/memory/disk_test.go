@@ -186,3 +186,28 @@ func TestACacheFollowsOtherProcesses(t *testing.T) {
 	do(writer.person, api.UndoSweep, api.UndoSweepRequest{}) // enough changes to leave the reader behind the log
 	reader.person.recalls("note filler0x7", "filler0x7")
 }
+
+func TestARecalledRowIsNotKeptPastAChange(t *testing.T) {
+	for name, after := range map[string]func(client){
+		"in the log": func(client) {},
+		"reindexed":  func(c client) { do(c, api.Reindex, api.Empty{}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			reader := newWorld(t)
+			writer := openWorld(t, reader.Config)
+			id := writer.person.remember("first note").ID
+			agent := reader.agent("a")
+			agent.recalls("note", "first note")
+			do(writer.person, api.Taint, api.TaintRequest{ID: id})
+			after(writer.person)
+			agent.recalls("note")
+		})
+	}
+}
+
+func TestACallerCannotChangeARecalledRow(t *testing.T) {
+	w := newWorld(t)
+	do(w.person, api.Remember, api.RememberRequest{Text: "first note", Tags: []string{"kept"}})
+	do(w.person, api.Recall, api.RecallRequest{Query: "note"}).Hits[0].Tags[0] = "changed"
+	expect(t, "tag", do(w.person, api.Recall, api.RecallRequest{Query: "note"}).Hits[0].Tags[0], "kept")
+}

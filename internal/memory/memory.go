@@ -34,6 +34,7 @@ type Service struct {
 	wall    *firewall.Firewall
 	models  Models
 	shelves sync.Map // a *shelf for each tenant's name
+	rows    rowCache
 
 	background context.Context
 	stop       context.CancelFunc
@@ -253,7 +254,7 @@ func (s *Service) deliver(ctx context.Context, caller api.Caller, memories ...*s
 			delivered[i] = api.Memory{ID: m.ID, Trust: m.Trust, State: m.State, Reason: m.Reason, Checkpoint: m.Checkpoint, Written: m.Written}
 			continue
 		}
-		delivered[i] = m.Memory
+		delivered[i] = unshared(m.Memory)
 		read = append(read, firewall.Stored{
 			Source: sourceOf(m), Text: wholeText(m), Trust: m.Trust, Origin: m.Provenance.Origin, Saved: m.Written, Vouched: m.Vouched,
 		})

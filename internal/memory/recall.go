@@ -66,11 +66,11 @@ func (s *Service) search(ctx context.Context, wanted *selection, q index.Query) 
 		if err != nil {
 			return nil, nil, err
 		}
-		numbers, hits := make([]uint32, len(ranked)), make(map[uint32]index.Hit, len(ranked))
-		for i, hit := range ranked {
-			numbers[i], hits[hit.N] = hit.N, hit
+		hits := make(map[uint32]index.Hit, len(ranked))
+		for _, hit := range ranked {
+			hits[hit.N] = hit
 		}
-		memories, err := s.load(ctx, wanted.caller, numbers...)
+		memories, err := s.loadHits(ctx, wanted.caller, ranked)
 		memories = slices.DeleteFunc(memories, func(m *store.Memory) bool { return !wanted.recalls(m) })
 		if err != nil || len(memories) >= need || len(ranked) < q.Limit || q.Limit == maxRanked {
 			return memories[min(wanted.Offset, len(memories)):min(need, len(memories))], hits, err

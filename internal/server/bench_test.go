@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +17,8 @@ import (
 	"memmoat/internal/api"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
+	"memmoat/internal/keyring"
+	"memmoat/internal/safefile"
 )
 
 var memories = flag.Int("memories", 100_000, "how many memories BenchmarkServer starts with")
@@ -39,11 +43,12 @@ func sentences(seed uint64) func(length int) string {
 	}
 }
 
+// seed imports until the tenant has n memories.
 func seed(t testing.TB, c *core.Core, tenant string, n int) {
-	sentence := sentences(0)
-	for ; n > 0; n -= api.MaxPage {
-		batch := api.ImportRequest{Source: fmt.Sprint("batch ", n)}
-		for range min(n, api.MaxPage) {
+	stats := must(t, operator(c, tenant), api.MemoryStats, api.Empty{})
+	for stored := stats.ByState[api.Active] + stats.ByState[api.Quarantined]; stored < n; stored += api.MaxPage {
+		batch, sentence := api.ImportRequest{Source: fmt.Sprint("batch ", stored)}, sentences(1<<32+uint64(stored))
+		for range min(n-stored, api.MaxPage) {
 			batch.Memories = append(batch.Memories, api.Memory{Text: sentence(20), Shared: true})
 		}
 		must(t, operator(c, tenant), api.Import, batch)
@@ -114,16 +119,24 @@ func measure(b *testing.B, run func(more func() bool) []time.Duration) {
 }
 
 // fillStore imports into SQLite, and moves that to PostgreSQL if cfg names a database.
+// With MEMMOAT_BENCH_DIR set, the import is kept there and each run works on a copy.
 func fillStore(b *testing.B, cfg *config.Config) {
 	local := *cfg
 	local.Database = ""
+	if dir := os.Getenv("MEMMOAT_BENCH_DIR"); dir != "" {
+		local.Home = filepath.Join(dir, fmt.Sprint("server-", *memories))
+	}
 	c, err := core.Open(b.Context(), &local)
 	check(b, err)
+	seed(b, c, "quiet", 5000)
 	started := time.Now()
 	seed(b, c, "big", *memories)
 	fmt.Printf("import: %d memories in %.0f s\n", *memories, time.Since(started).Seconds())
-	seed(b, c, "quiet", 5000)
 	check(b, c.Close())
+	if local.Home != cfg.Home {
+		check(b, os.CopyFS(cfg.Home, os.DirFS(local.Home)))
+		check(b, safefile.Restrict(keyring.Path(cfg.Home)))
+	}
 	if cfg.Database != "" {
 		started = time.Now()
 		copied, err := core.Migrate(b.Context(), cfg.Home, cfg.Database)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"strings"
 	"time"
 )
 
@@ -108,17 +109,29 @@ func (t Tenant) addReads(tx *tx, s *Session, reads []Read) error {
 	if err != nil {
 		return err
 	}
+	for len(reads) > 0 && err == nil {
+		n := min(len(reads), readsPerInsert, int(indexEvery-seq%indexEvery)) // never past the end of a batch
+		err = t.insertReads(tx, s, seq, reads[:n])
+		seq, reads = seq+int64(n), reads[n:]
+	}
+	return err
+}
+
+// readsPerInsert lets a recall's reads take one statement.
+const readsPerInsert = 10
+
+// insertReads puts reads after the session's read seq.
+func (t Tenant) insertReads(tx *tx, s *Session, seq int64, reads []Read) error {
+	const insert, row = "INSERT INTO reads (id, tenant, at, task, source, origin, saved, taints, facts) VALUES ", "(?, ?, ?, ?, ?, ?, ?, ?, ?)"
+	args, largest := make([]any, 0, 9*len(reads)), 0
 	for _, r := range reads {
 		seq++
 		facts := r.Facts.pack()
-		err := tx.exec("INSERT INTO reads (id, tenant, at, task, source, origin, saved, taints, facts) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-			readID(s.ID, seq), t.name, stamp(r.At), s.Task.Number, r.Source, r.Origin, stamp(r.Saved), flag(r.Taints), facts)
-		if err == nil {
-			err = t.indexIfDue(tx, s.ID, seq, len(facts))
-		}
-		if err != nil {
-			return err
-		}
+		largest = max(largest, len(facts))
+		args = append(args, readID(s.ID, seq), t.name, stamp(r.At), s.Task.Number, r.Source, r.Origin, stamp(r.Saved), flag(r.Taints), facts)
 	}
-	return nil
+	if err := tx.exec(insert+row+strings.Repeat(", "+row, len(reads)-1), args...); err != nil {
+		return err
+	}
+	return t.indexIfDue(tx, s.ID, seq, largest)
 }

@@ -131,7 +131,7 @@ func (t Tenant) indexIfDue(tx *tx, session SessionID, last int64, size int) erro
 // indexFacts moves the facts of the reads after seq from, up to last, to the index.
 func (t Tenant) indexFacts(tx *tx, session SessionID, from, last int64) error {
 	lists, err := t.unindexed(tx, session, from)
-	if err != nil {
+	if err != nil || len(lists) == 0 {
 		return err
 	}
 	batch := map[flow.Key][]Sighting{}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -25,6 +26,7 @@ type tx struct {
 	tenant     string
 	statements map[string]*sql.Stmt
 	durability durability // what SQLite's connection is set to
+	wrote      time.Time  // when it last began a write
 	returned   time.Time  // zero while it is new
 }
 
@@ -70,6 +72,7 @@ func (t Tenant) write(ctx context.Context, d durability, fn func(*tx) error) err
 			return err
 		}
 		defer done()
+		tx.wrote = time.Now()
 		return tx.finish(fn(tx))
 	})
 }
@@ -115,7 +118,12 @@ func (s *Store) giveBack(tx *tx, reusable bool) {
 	case reusable:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		tx.returned, s.idle = time.Now(), append(s.idle, tx)
+		// A commit empties the page cache of every connection but its own, so the last writer goes on top.
+		at := len(s.idle)
+		for at > 0 && s.idle[at-1].wrote.After(tx.wrote) {
+			at--
+		}
+		tx.returned, s.idle = time.Now(), slices.Insert(s.idle, at, tx)
 	default:
 		tx.close()
 	}

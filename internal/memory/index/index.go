@@ -36,6 +36,7 @@ type doc struct {
 	words.Shape
 	space, origin, thread uint32
 	talk                  uint32
+	changed               uint32 // the position of its latest entry
 	tags                  TagMask
 	trust                 uint8
 	flags                 Flags
@@ -51,6 +52,10 @@ type cache struct {
 	talks   []talk  // the first stands for none
 	spaces  []Space
 	spaceID map[Space]uint32
+
+	// lastBlank is the position of the last entry that names no earlier memory and
+	// creates none. Reindexing leaves those in place of changes to any memory.
+	lastBlank uint32
 
 	created, totalLength int
 	live                 [User + 1]int
@@ -173,7 +178,11 @@ func (c *cache) next() uint32 { return uint32(len(c.docs)) }
 
 func (c *cache) apply(e Entry) {
 	var created doc
-	if e.Body != nil && e.N == c.next() {
+	position := c.next()
+	if e.Body == nil && e.N >= position {
+		c.lastBlank = position
+	}
+	if e.Body != nil && e.N == position {
 		created = doc{Shape: e.Body.Shape, space: c.intern(e.Body.Space), origin: e.Body.Origin, thread: e.Body.Thread}
 		c.created++
 		c.totalLength += int(e.Body.Length)
@@ -185,6 +194,7 @@ func (c *cache) apply(e Entry) {
 	}
 	d := &c.docs[e.N]
 	c.tally(d, -1)
+	d.changed = position
 	d.time, d.expires, d.tags, d.trust, d.flags = e.State.Time, e.State.Expires, e.State.Tags, e.State.Trust, e.State.Flags
 	c.tally(d, +1)
 	if created.Speaker != 0 {

@@ -147,8 +147,9 @@ func (s *search) choose(ranked []Hit) []Hit {
 			}
 		}
 		ranked, above = slices.Delete(ranked, at, at+1), slices.Delete(above, at, at+1)
-		chosen = append(chosen, s.named(best))
 		taken := &s.docs[best.N]
+		best.Version = max(taken.changed, s.lastBlank)
+		chosen = append(chosen, s.named(best))
 		if streak++; taken.trust != Untrusted {
 			streak = 0
 		}

@@ -30,6 +30,8 @@ type Query struct {
 type Hit struct {
 	N     uint32
 	Score float32
+	// Version is another once the memory has changed in any way.
+	Version uint32
 
 	Words    float32  // from the words that it shares with the query
 	Meaning  float32  // from its vector
