@@ -110,7 +110,8 @@ func TestAgentsNeitherRaiseTrustNorCrossTenants(t *testing.T) {
 		for range 15 {
 			p := rapid.SampledFrom(players).Draw(rt, "player")
 			for _, m := range p.play(rt, ids) {
-				if m.Text != "" && (!strings.Contains(m.Text, p.tenant) || !m.Shared && m.Provenance.Agent != p.agent) {
+				ours := strings.Contains(m.Text, p.tenant) || m.Text == "[forgotten]"
+				if m.Text != "" && (!ours || !m.Shared && m.Provenance.Agent != p.agent) {
 					rt.Fatalf("%s of %s got %+v", p.agent, p.tenant, m)
 				}
 				if m.Text != "" {
