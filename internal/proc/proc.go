@@ -53,8 +53,8 @@ func Client() (Process, error) {
 		if !client.isLauncher() || client.Parent <= 1 {
 			break
 		}
-		parent, err := Find(client.Parent)
-		if err != nil {
+		parent, _ := Find(client.Parent) // one that has ended, or is hidden, ends the walk
+		if parent.PID == 0 {
 			break
 		}
 		client = parent

@@ -110,8 +110,9 @@ func (l *load) round(ctx context.Context, i int) {
 	racers.Wait()
 }
 
-// await waits until n more writes and approvals have gone through.
-func (l *load) await(t *testing.T, n int) {
+// await waits until some more writes and approvals have gone through.
+func (l *load) await(t *testing.T) {
+	const n = 15
 	t.Helper()
 	done := func() (int, int) {
 		l.mu.Lock()
@@ -159,14 +160,14 @@ func TestPostgresLosesNothingWhenAServerAndTheDatabaseCrash(t *testing.T) {
 		command := strings.Fields(os.Getenv("MEMMOAT_TEST_CRASH"))
 		check(t, exec.Command(command[0], command[1:]...).Run())
 	}
-	l.await(t, 15)
+	l.await(t)
 	crash()
-	l.await(t, 15)
+	l.await(t)
 	check(t, process.Kill())
 	doomedIsDead.Store(true)
-	alone.await(t, 15)
+	alone.await(t)
 	crash()
-	alone.await(t, 15)
+	alone.await(t)
 	stop()
 	clients.Wait()
 

@@ -69,7 +69,7 @@ func (h handoffs) desk(conn api.Conn, args handoffArgs) handoff.Desk {
 
 func (h handoffs) write(ctx context.Context, conn api.Conn, args handoffArgs) (string, error) {
 	if strings.TrimSpace(args.Text) == "" {
-		return "", errors.New("give the handoff as text, in this form:\n\n" + handoff.Template)
+		return "", errors.New("give the handoff as text, in this form:\n\n" + strings.TrimSpace(handoff.Template))
 	}
 	written, err := h.desk(conn, args).Write(ctx, handoff.Draft{Text: args.Text, Own: true})
 	if err == nil && !written.Persisted {
