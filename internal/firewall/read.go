@@ -30,6 +30,12 @@ const (
 // and the addresses in the text are committed.
 func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequest) (api.ReadResult, error) {
 	kind := cmp.Or(req.Kind, api.FromTool)
+	// These touch the session only when flagged, so a server's greeting need not wait for one to start.
+	if kind == api.FromListing || kind == api.FromInstructions {
+		if findings := f.scanParts(scan.Tool, req.Parts); !scan.Flagged(findings) {
+			return api.ReadResult{Findings: withoutExcerpts(findings)}, nil
+		}
+	}
 	s, err := f.Session(ctx, caller, req.Conversation)
 	if err != nil {
 		return api.ReadResult{}, err
@@ -56,9 +62,6 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 		result.Withhold, result.Warning = true, "memmoat withheld this server's instructions: "+summarise(findings)+"."
 		return result, f.Alert(caller, api.Record{Session: s.ID.String(), Subject: req.Server, Outcome: "withheld",
 			Detail: "its instructions were withheld: " + summarise(findings) + ". Remove the server, or run `memmoat rules dismiss` with the fingerprint"})
-	}
-	if (kind == api.FromListing || kind == api.FromInstructions) && !result.Flagged {
-		return result, nil
 	}
 
 	read, page := observe(result.Flagged)
