@@ -103,13 +103,21 @@ func (c *command) readsOperands() {
 }
 
 // memmoat lets through only the commands that neither decide for the person nor vouch as them.
+// A harmless word counts only where it cannot be some flag's value.
 func (c *command) memmoat() {
 	const harmless list = " status scan drift wrap recall doctor version help completion demo "
-	w := slices.Concat(c.parse(" --home ").operands, []string{"", ""})
+	global := c.leading(" --home ")
+	args := slices.DeleteFunc(slices.Clone(global.rest), func(arg string) bool { return arg == "--json" })
+	w := slices.Concat(args, []string{"", ""})
+	asksForHelp := len(args) <= 3 && slices.Index(args, "--help") > 0 && slices.Index(args, "--help") == slices.IndexFunc(args, func(arg string) bool {
+		return strings.HasPrefix(arg, "-") || strings.Contains(arg, Unseen)
+	})
 	switch {
-	case w[0] == "", harmless.has(w[0]), len(c.args) > 0 && len(c.args) <= 3 && c.args[len(c.args)-1] == "--help" && !slices.Contains(c.args, "--"):
+	case slices.ContainsFunc(global.flags, func(f flag) bool { return !list(" --home --json --help -h --version -v ").has(f.name) }):
+		c.add(Step{Kind: Control, Program: "memmoat"})
+	case len(args) == 0, harmless.has(w[0]), asksForHelp && args[len(args)-1] == "--help", w[0] == "goal" && len(args) == 1:
 	case w[0] == "handoff" && list(" write resume log ").has(w[1]):
-	case list(" gate pins audit goal ").has(w[0]) && (w[1] == "" || w[0] != "goal" && list(" list show diff verify ").has(w[1])):
+	case list(" gate pins audit ").has(w[0]) && (list(" list show diff verify ").has(w[1]) || len(parseOptions(args, " --session --limit ").operands) == 1):
 	case list(" model run chat collab review brief sessions ").has(w[0]): // they start an agent, or choose where text is sent
 		c.opaque("")
 	default:

@@ -37,7 +37,7 @@ func (c *command) gitCommand(sub string) {
 	const (
 		reading list = " status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file" +
 			" merge-base name-rev show-ref for-each-ref check-ignore diff-tree range-diff count-objects version help cherry "
-		working list = " add commit checkout switch restore branch tag stash merge rebase cherry-pick revert reset init" +
+		working list = " add commit restore branch tag stash merge rebase cherry-pick revert reset init" +
 			" worktree bisect reflog format-patch notes gc am sparse-checkout symbolic-ref update-index submodule lfs clean "
 	)
 	o := c.parse(" -m -F -b -o -x --message --exec --output --repo --depth --branch --push-option --filter ")
@@ -72,6 +72,8 @@ func (c *command) gitCommand(sub string) {
 		c.patch(c.stdin)
 	case sub == "reset" && o.has(" --hard "), sub == "clean" && !o.has(" -n --dry-run -X "), sub == "stash" && o.operand(0) == "clear":
 		c.add(Step{Kind: Destroy, Program: c.name, Words: []string{sub}})
+	case sub == "checkout", sub == "switch", sub == "restore" && (!o.has(" --staged -S ") || o.has(" --worktree -W ")):
+		c.gitCheckout(sub)
 	case sub == "bisect" && o.operand(0) == "run":
 		c.run(tail(o.rest, 1), Unseen)
 	case sub == "submodule" && o.operand(0) == "foreach":
@@ -85,6 +87,20 @@ func (c *command) gitCommand(sub string) {
 		c.touch(Develop, c.name, ".")
 	default:
 		c.unknown()
+	}
+}
+
+// gitCheckout notices the files that are overwritten by name, and all changes being thrown away.
+func (c *command) gitCheckout(sub string) {
+	o := c.parse(" -b -B -c -C -s --source ")
+	c.touch(Develop, c.name, ".")
+	if o.has(" -f --force --discard-changes ") || list(" . ./ :/ * ").hasAny(o.operands) {
+		c.add(Step{Kind: Destroy, Program: c.name, Words: []string{"discard"}})
+	}
+	for _, operand := range o.operands {
+		if sub != "switch" && !strings.Contains(operand, Unseen) { // a branch reads as an ordinary file
+			c.write(c.name, operand, Unseen, "")
+		}
 	}
 }
 
