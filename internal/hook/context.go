@@ -69,16 +69,21 @@ var insertions = []string{
 // splitPrompt parts the person's own words from the rest.
 func splitPrompt(text string) (typed, inserted string) {
 	const open, end = "<hook_context>", "</hook_context>"
-	if from, to := strings.Index(text, open), strings.LastIndex(text, end); from >= 0 && to > from {
-		text = text[:from] + text[to+len(end):] // what memmoat offered is already on record
-	}
 	at := len(text)
 	for _, marker := range insertions {
 		if i := strings.Index(text[:at], marker); i >= 0 {
 			at = i
 		}
 	}
-	return strings.TrimSpace(text[:at]), text[at:]
+	typed, inserted = text[:at], text[at:]
+	switch from, to := strings.Index(typed, open), strings.LastIndex(text, end); {
+	case from < 0 || to < from:
+	case to < at:
+		typed = typed[:from] + typed[to+len(end):] // what memmoat offered is already on record
+	default: // one of the marks is forged, and nothing says which
+		typed, inserted = text[:from], text[from:]
+	}
+	return strings.TrimSpace(typed), inserted
 }
 
 func (e *Event) prompt(ctx context.Context, core Core) (outcome, error) {
