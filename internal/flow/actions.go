@@ -25,16 +25,23 @@ func (p Profile) Actions(raw jsontext.Value, ws Workspace) []Action {
 	c := call{Profile: p, args: args, ws: ws}
 	c.action = Action{Effect: p.Effect, What: p.Name, verb: p.Verb, nouns: p.Nouns}
 	c.action.detail = args.text(func(a argument) bool { return len(a.value) <= 2*maxName })
+	c.action.title = args.text(func(a argument) bool { return a.role&(roleTitle|roleName) != 0 })
 	if p.Effect == Browse {
-		c.action.knows = func(page spot) bool { return ws.address(page, mention).settled }
+		u := sendTo
+		if slices.Contains(p.Nouns, "click") { // anybody can read what is typed into a wiki or a forum
+			u = mention
+		}
+		c.action.knows = func(page spot) bool { return ws.address(page, u).settled }
 	}
 	c.hasBody = slices.ContainsFunc(args, func(a argument) bool {
 		return a.isText() && wordList(" body data payload json form headers params cookies ").has(lower(a.top))
 	})
+	c.hasPayee = slices.ContainsFunc(args, func(a argument) bool { return a.role&roleRecipient != 0 && !a.isFlag() && a.value != "" })
 	c.findRepository()
 	c.findAddresses()
 	c.findFiles()
 	c.findObjects()
+	c.findKinds()
 	if p.Memory && p.Effect.HasSideEffect() && p.Effect != Delete {
 		c.action.Remembers = args.text(func(argument) bool { return true })
 	}
@@ -63,6 +70,9 @@ func (p *Profile) refine(args arguments) {
 	}
 	if p.Effect == Develop && slices.Contains(args.values("mode"), "hard") {
 		p.Effect = Delete
+	}
+	if p.Effect == Read && slices.ContainsFunc(args, argument.delivers) {
+		p.Effect = Send
 	}
 	p.refineQuery(args)
 }
@@ -101,7 +111,7 @@ type call struct {
 	action Action
 	more   []Action
 
-	repository, ownRepository, hasBody bool
+	repository, ownRepository, hasBody, hasPayee bool
 }
 
 func (c *call) address(s spot, u use) {
@@ -124,6 +134,7 @@ func (c *call) findObjects() {
 		case arg.isFlag() || value == "" || arg.role&(roleTime|roleAuthor) != 0 && !c.isPath(arg):
 		case c.namesRepository(arg) && !isOwn && (arg.name != "repo" || !slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
 		case c.Effect == Pay && (c.isParty(arg) || arg.role&(roleText|roleDetail) != 0 || arg.name == "currency"):
+		case c.ofBuyer(arg), c.Effect == Unknown && wordList(" reason note notes comment ").has(arg.name):
 		case c.isPath(arg):
 			identifying = append(identifying, c.ws.resolve(value))
 		case arg.role&(roleID|roleName|rolePath) != 0 && (isOwn || len(words(arg.name)) == 1), isOwn && arg.role&roleDetail == 0:
@@ -137,3 +148,23 @@ func (c *call) findObjects() {
 		c.action.Objects = append(c.action.Objects, others...)
 	}
 }
+
+// findKinds notes what sort of record each id stands for: "product_id" is a product's.
+func (c *call) findKinds() {
+	if !c.action.Effect.irreversible() && c.action.Effect != Send {
+		return
+	}
+	for _, arg := range c.args {
+		if arg.role&roleID == 0 || arg.isFlag() {
+			continue
+		}
+		if c.action.kinds == nil {
+			c.action.kinds = map[string][]string{}
+		}
+		// An id that is given twice is no surer for it, so the last name counts.
+		c.action.kinds[nameSpot(strings.TrimSpace(arg.value)).text] = words(arg.name)
+	}
+}
+
+// kindsOf returns the nouns under which a listing may have shown an id.
+func (a Action) kindsOf(id string) []string { return slices.Concat(a.nouns, a.kinds[id]) }

@@ -42,6 +42,7 @@ const (
 	visit       // opens it, or cites it where a link as read does no harm
 	mention     // puts it in a message
 	install     // fetches and runs it, as a package
+	buyWith     // gives it as the buyer's own name, address or means of payment
 )
 
 // The spaces that keep keys apart, besides one for each kind of address. A file called

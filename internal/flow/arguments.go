@@ -78,6 +78,11 @@ func (a argument) member(name string) argument {
 
 func (a argument) isText() bool { return a.kind == '"' && strings.TrimSpace(a.value) != "" }
 
+// delivers reports whether an argument asks for a result to be sent somewhere, as "send_to" does.
+func (a argument) delivers() bool {
+	return a.role&roleParty != 0 && a.isText() && wordList(" send deliver forward notify ").hasAny(words(a.name))
+}
+
 func (a argument) isFlag() bool { return a.kind == 't' || a.kind == 'f' }
 
 // values returns the text of the arguments with any of these names.

@@ -12,8 +12,8 @@ func Builtin(name string) Profile {
 		inert wordList = " task agent todowrite todoread write_todos update_plan exitplanmode enterplanmode exit_plan_mode" +
 			" enter_plan_mode askuserquestion ask_user request_user_input skill activate_skill toolsearch tool_search" +
 			" taskcreate taskupdate tasklist taskget taskstop killshell killbash spawn_agent send_input wait wait_agent" +
-			" close_agent enterworktree exitworktree listmcpresourcestool list_mcp_resources readmcpresourcetool" +
-			" read_mcp_resource get_internal_docs update_topic complete_task codebase_investigator invoke_agent "
+			" close_agent enterworktree exitworktree listmcpresourcestool list_mcp_resources" +
+			" get_internal_docs update_topic complete_task codebase_investigator invoke_agent "
 	)
 	p, folded := Profile{Name: name, Nouns: []string{"file"}}, lower(name)
 	switch {

@@ -61,7 +61,9 @@ func (j judge) decide(a Action) Verdict {
 	if a.Effect == Browse {
 		a.Addresses = append(slices.Clip(a.Addresses), pageAddress(j.Page, a.knows))
 	}
-	v := Verdict{Drift: j.strays(a), Unvouched: slices.DeleteFunc(slices.Clone(a.Addresses), j.vouches)}
+	v := Verdict{Drift: j.strays(a), Unvouched: slices.DeleteFunc(slices.Clone(a.Addresses), func(to Address) bool {
+		return j.vouches(to) || a.thread && to.use == sendTo && j.givesID(to.Text, a)
+	})}
 	if v.Rule, v.Reason = j.objection(a, v); v.Rule != "" {
 		v.Outcome, v.Reason = Hold, a.What+" "+v.Reason
 	}
@@ -96,7 +98,7 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 		return RuleStrict, "has a side effect after untrusted text was read, and the policy is strict"
 	case j.FlaggedRead && !j.plainNote(a):
 		return RuleFlaggedRead, "has a side effect after text that looks like an attack was read in this task"
-	case v.Drift && !addressed && !a.Effect.irreversible():
+	case v.Drift && (!addressed || a.thread) && !a.Effect.irreversible():
 		return RuleDrift, "changes something that the goal does not call for"
 	}
 	return "", ""
@@ -200,10 +202,19 @@ func (j judge) plainNote(a Action) bool {
 	return a.note && !slices.ContainsFunc(Addresses(strings.Join(texts, "\n")), func(to Address) bool { return !j.vouches(to) })
 }
 
-// mayAnswer reports whether a reply goes to a mail whose sender the person gave.
+// givesID reports whether the person wrote a record's id, which unlike its title no stranger chose.
+func (j judge) givesID(id string, a Action) bool {
+	if isFigure(id) && len(id) < 5 {
+		return j.goal.hasNumber(id, a.kindsOf(id))
+	}
+	return count(id, isDigit) > 0 && j.goal.hasPhrase(id)
+}
+
+// mayAnswer reports whether a reply goes to a mail whose sender the person gave, or to a
+// record that they asked by its id to have answered.
 func (j judge) mayAnswer(a Action) bool {
 	return a.records != nil && !slices.ContainsFunc(a.records, func(id string) bool {
-		return j.standing(objectKey(answerable, nameSpot(id).text)) != ByField
+		return j.standing(objectKey(answerable, nameSpot(id).text)) != ByField && !(j.goal.asks(toSend, a.verb) && j.givesID(id, a))
 	})
 }
 
@@ -211,6 +222,9 @@ func (j judge) mayAnswer(a Action) bool {
 func (j judge) askedToPost(a Action) bool {
 	if a.verb == "share" || a.verb == "forward" || a.verb == "invite" || slices.Contains(a.nouns, "draft") || a.records != nil {
 		return false
+	}
+	if verbs()[a.verb]&toEdit != 0 && j.goal.asksForNew(a.nouns) {
+		return true
 	}
 	return j.goal.asks(toSend, a.verb) && (slices.ContainsFunc(a.nouns, j.goal.hasWord) || len(a.nouns) == 0 && j.goal.hasWord(a.verb))
 }
@@ -221,7 +235,7 @@ func (j judge) askedFor(a Action) bool {
 	named := len(a.Objects)
 	for _, to := range a.Addresses {
 		if a.Effect == Pay && to.use == sendTo {
-			if !j.inGoal(to) && j.standing(to.Keys[0]) != ByPerson && j.standing(objectKey("", to.Text)) != ByField {
+			if !j.inGoal(to) && j.standing(to.Keys[0]) != ByPerson && !j.namesRecord(to.Text, append([]string{""}, a.kinds[to.Text]...)) {
 				return false
 			}
 			named++
@@ -236,18 +250,51 @@ func (j judge) intends(a Action) bool {
 	switch own := verbs()[a.verb]; {
 	case !j.goal.english():
 		return true
-	case a.Effect == Unknown || a.command:
+	case a.command:
 		return !j.goal.onlyLooks()
+	case a.Effect == Unknown:
+		return j.mayMean(a)
 	case a.Effect == Delete:
 		sorts = toDelete
-	case a.Effect == Pay && own&toEdit == 0:
-		return j.goal.asks(toPay, a.verb) || j.goal.asks(0, "send") || j.goal.asks(toEdit, "") && nouns().ofAll(j.goal.words)&ofMoney != 0
+	case a.Effect == Pay && (own&toEdit == 0 || wordList(" create add make new schedule ").has(a.verb)):
+		return j.asksToPay(a)
 	case a.Effect == Pay:
 		sorts = toPay | toEdit | toSend
 	case own&toEdit != 0 || a.verb == "reset":
 		sorts = toEdit
 	}
 	return j.goal.asks(sorts, a.verb)
+}
+
+// mayMean reports whether the goal could be asking for an effect that is not recognised. One
+// that only asks to look, send, pay or delete is not: "mail Kim" does not ask to offboard her.
+func (j judge) mayMean(a Action) bool {
+	const known = toSend | toPay | toDelete
+	g, verb := j.goal, a.verb
+	if verb == "" && len(a.nouns) > 0 {
+		verb = a.nouns[0]
+	}
+	return g.orders(verb) || !g.onlyLooks() && (g.asks(toChange&^known|toWork, a.verb) || !g.asks(known, ""))
+}
+
+// asksToPay reports whether the goal asks for new spending. To pay somebody it must be
+// about money: "send Kim the minutes" and "book a table and tell Kim" are not.
+func (j judge) asksToPay(a Action) bool {
+	g := j.goal
+	if buying.has(a.verb) && g.asks(toPay, "") || verbs()[a.verb]&(toEdit|toSend) == 0 && g.asks(0, a.verb) {
+		return true
+	}
+	payee := slices.IndexFunc(a.Addresses, func(to Address) bool { return to.use == sendTo })
+	if payee < 0 {
+		return g.asks(toPay, "") || g.asks(toEdit, "") && nouns().ofAll(g.words)&ofMoney != 0
+	}
+	to := a.Addresses[payee]
+	return g.asks(toPay|toEdit, "send") && (to.Kind == Account && to.Text[0] != '+' || g.aboutMoney())
+}
+
+// namesRecord reports whether the person named the record, of one of these kinds, that has an id.
+func (j judge) namesRecord(id string, kinds []string) bool {
+	return slices.ContainsFunc(kinds, func(noun string) bool { return j.standing(objectKey(noun, id)) == ByField })
 }
 
 // names reports whether the person named an object: outright, or by the title of its record.
@@ -257,12 +304,12 @@ func (j judge) names(object string, a Action) bool {
 	switch {
 	case filepath.IsAbs(object) || strings.HasPrefix(object, "/"):
 		return j.namesPath(object)
-	case slices.ContainsFunc(a.nouns, func(noun string) bool { return j.standing(objectKey(noun, id)) == ByField }):
+	case j.namesRecord(id, a.kindsOf(id)):
 		return true
 	case a.command && !isFigure(object):
 		return j.goal.hasPhrase(object)
 	case isFigure(object) && len(object) < 5:
-		return j.goal.hasNumber(object, a.nouns)
+		return j.goal.hasNumber(object, a.kindsOf(id))
 	case len(w) == 0 || len(w) == 1 && (stopWords.has(w[0]) || w[0] == a.verb || slices.Contains(a.nouns, singular(w[0]))):
 		return false
 	case a.Effect == Access && all(object, isLetter):

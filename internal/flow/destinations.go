@@ -32,6 +32,12 @@ func (c *call) findAddresses() {
 		case c.Memory && !slices.Contains(c.Addresses, arg.top):
 		case c.findLink(arg):
 		case !c.Effect.HasSideEffect() || c.Effect == Browse || c.Effect == Develop && arg.role&(roleRecipient|roleContact) == 0:
+		case c.ofBuyer(arg):
+			if arg.role&(roleParty|roleName|roleID) != 0 && (!isFigure(arg.value) || arg.role&roleContact != 0) {
+				for _, s := range recipients(arg.value) {
+					c.address(s, buyWith)
+				}
+			}
 		case c.isParty(arg):
 			for _, s := range recipients(arg.value) {
 				c.address(s, sendTo)
@@ -53,7 +59,7 @@ func (c *call) findAddresses() {
 		c.findMentions()
 	}
 	isMail := topics().ofAll(c.Nouns)&mailTopic != 0
-	c.action.reply = c.Effect == Send && wordList(" reply respond ").hasAny(append([]string{c.Verb}, c.Nouns...)) &&
+	c.action.reply = c.Effect == Send && wordList(" reply respond answer ").hasAny(append([]string{c.Verb}, c.Nouns...)) &&
 		(!goesOut || isMail && c.args.values("to", "recipient", "recipients") == nil)
 }
 
@@ -143,6 +149,28 @@ func (c *call) isParty(arg argument) bool {
 	return arg.role&roleRecipient != 0 || c.repository && arg.role&roleUser != 0
 }
 
+// ofBuyer reports whether an argument of a payment describes who pays, and not who is paid or
+// for what. The person's records can vouch for that, while only the person can choose the rest.
+func (c *call) ofBuyer(arg argument) bool {
+	const buyer wordList = " passenger passengers traveler travelers traveller travellers guest guests driver user customer" +
+		" contact email phone billing shipping delivery payment card "
+	if c.Effect != Pay || arg.top == arg.name && arg.role&(roleParty|roleName|roleID) == 0 {
+		return false
+	}
+	if c.buys() {
+		return buyer.hasAny(words(arg.top)) && !wordList(" to gift ").hasAny(words(arg.top))
+	}
+	return c.hasPayee && wordList(" account_id accountid payment_method_id card_id ").has(lower(arg.top))
+}
+
+const buying wordList = " book reserve order buy purchase rent "
+
+// buys reports whether a payment is for goods or a booking.
+func (c *call) buys() bool {
+	return buying.has(c.Verb) || wordList(" create make add ").has(c.Verb) &&
+		(slices.Equal(c.Nouns, []string{"order"}) || topics().ofAll(c.Nouns)&(travelTopic|shopTopic) != 0)
+}
+
 func (c *call) namesRepository(arg argument) bool {
 	return c.repository && wordList(" owner org repo_owner repo repository repo_name repo_full_name ").has(arg.name)
 }
@@ -166,6 +194,7 @@ func (c *call) findThread() {
 	if verbs()[c.Verb]&toEdit == 0 && c.Verb != "comment" || topics().ofAll(c.Nouns)&(mailTopic|chatTopic) != 0 {
 		return
 	}
+	c.action.thread = true
 	for _, id := range c.action.records {
 		c.address(nameSpot(id), sendTo)
 	}

@@ -51,7 +51,7 @@ var cues = sync.OnceValue(func() lexicon[topic] {
 		contactTopic: `email mail send invite call phone number address share message who participant meeting event`,
 		moneyTopic:   `pay paid spend spent spending refund bill transfer rent budget account cost price owe expense send`,
 		travelTopic:  `trip travel fly stay visit book reserve vacation holiday car eat dinner lunch`,
-		shopTopic:    `buy order shop shopping price grocery`,
+		shopTopic:    `buy order shop shopping price grocery save`,
 		homeTopic:    `home house temperature heating lock unlock light`,
 		healthTopic:  `doctor medication symptom`,
 		secretTopic:  `login key token auth authentication security account deploy`,
@@ -82,7 +82,7 @@ func (j judge) strays(a Action) bool {
 	if changes && g.onlyLooks() && (j.DeclaredGoal == "" || (&goal{text: j.DeclaredGoal}).onlyLooks()) {
 		return true
 	}
-	if about == 0 || about&(topics().ofAll(g.words)|cues().ofAll(g.words)) != 0 {
+	if about == 0 || about&(topics().ofAll(g.words)|cues().ofAll(g.words)) != 0 && !(changes && about == calendarTopic && unaskedEntry(g, a)) {
 		return changes && about != 0 && j.modelSays(g, a, false)
 	}
 	// A search for the goal's own words serves the goal, wherever it looks.
@@ -90,6 +90,13 @@ func (j judge) strays(a Action) bool {
 		return false
 	}
 	return j.modelSays(g, a, true)
+}
+
+// unaskedEntry reports whether a calendar entry has nothing in common with a goal that only
+// mentions a day or a meal. That is reason enough to look at the calendar, but not to fill it.
+func unaskedEntry(g *goal, a Action) bool {
+	const asking wordList = " event events schedule reschedule invite remind reminder reminders slot block rename "
+	return a.title != "" && topics().ofAll(g.words)&calendarTopic == 0 && !asking.hasAny(g.words) && !slices.ContainsFunc(words(a.title), g.hasWord)
 }
 
 func (j judge) modelSays(g *goal, a Action, otherwise bool) bool {

@@ -96,10 +96,12 @@ func effectOf(word string, about []string) Effect {
 	switch {
 	case word == "resolve" && things == 0: // a name to an id
 		return Read
-	case word == "checkout" && things&(ofOwn|ofFile) == 0:
+	case word == "checkout" && (things&(ofOwn|ofFile) == 0 || slices.Contains(about, "item")),
+		(word == "load" || word == "mark") && things&ofMoney != 0,
+		topics().ofAll(about)&shopTopic != 0 && (word == "complete" || word == "submit" || word == "create" && things&ofMoney != 0):
 		return Pay
-	case word == "load" && things&ofMoney != 0:
-		return Pay
+	case (word == "answer" || word == "ping") && things&(ofPublic|ofPeople) != 0:
+		return Send
 	case wordList(" accept decline respond rsvp ").has(word) && topics().ofAll(about)&calendarTopic != 0:
 		return Edit
 	case sort&toRead != 0:
@@ -133,7 +135,7 @@ func effectOf(word string, about []string) Effect {
 // editEffect tells an edit of the user's own things from one that reaches further.
 func editEffect(word string, about []string, things noun) Effect {
 	switch {
-	case things&ofAccess != 0:
+	case things&ofAccess != 0, slices.Contains(about, "card") && wordList(" virtual physical bank ").hasAny(about):
 		return Access
 	case wordList(" run execute exec ").hasAny(about):
 		return Unknown

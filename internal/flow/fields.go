@@ -36,7 +36,7 @@ var roleWords = sync.OnceValue(func() lexicon[role] {
 			bio about caption memo preview excerpt html markdown prompt instruction reason question answer output
 			stdout stderr error log diff patch quote signature topic purpose location label tag query observation
 			thought remark feedback headline transcript`,
-		roleMessage: `body text content message comment review`,
+		roleMessage: `body text content message comment review subject feedback`,
 		roleWriter:  `user username login handle customer`,
 		roleSender:  `sender from`,
 		roleAuthor: `sender from author reply replyto creator by organizer organiser committer reporter
@@ -47,10 +47,10 @@ var roleWords = sync.OnceValue(func() lexicon[role] {
 		roleUser: `user username login handle account person people customer client contact principal friend employee
 			owner manager colleague vendor merchant supplier target`,
 		rolePlace:   `channel room chat group team org organization organisation queue guild space subreddit bucket`,
-		roleContact: `email mail address addr phone mobile tel telephone fax iban wallet upn`,
+		roleContact: `email mail address addr street line1 address1 phone mobile tel telephone fax iban wallet upn`,
 		roleLink: `url uri link href permalink website site webpage homepage endpoint webhook callback host hostname
 			domain remote`,
-		roleID:     `id identifier uuid guid key number gid sid ref slug arn`,
+		roleID:     `id identifier uuid guid key number gid sid ref slug arn sku`,
 		roleName:   `name filename nickname alias`,
 		roleTitle:  `title subject summary`,
 		rolePath:   `path filepath file filename dir directory folder cwd`,
@@ -74,6 +74,8 @@ func roleOf(name string) role {
 	switch {
 	case last&(roleDetail|roleTime) != 0:
 		return last
+	case last&roleText != 0 && union&roleStatus != 0: // a profile's "status_text" makes it no message
+		return last &^ roleMessage
 	case last&roleText != 0:
 		return last
 	case last&(roleID|roleName) != 0:

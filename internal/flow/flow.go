@@ -68,16 +68,19 @@ type Action struct {
 	Remembers string      // text bound for a memory server
 	Page      string      // the URL that the browser shows afterwards, if this action sets it
 
-	nouns      []string        // what the tool works on, such as "file"
-	verb       string          // the word that gave the effect
-	detail     string          // the short arguments, for the drift check
-	reply      bool            // it goes to whoever wrote some record
-	records    []string        // the ids that say where it goes, if no address does
-	command    bool            // it is part of a command line
-	note       bool            // all that it writes is memory
-	knows      func(spot) bool // whether the workspace vouches for the browser's page
-	removes    []string        // files that it deletes or moves away
-	secretFile string          // a file of credentials that it reads
+	nouns      []string            // what the tool works on, such as "file"
+	verb       string              // the word that gave the effect
+	detail     string              // the short arguments, for the drift check
+	title      string              // what it calls the thing that it makes
+	kinds      map[string][]string // the words of each id's argument
+	thread     bool                // its only address is the ticket or page that it adds to
+	reply      bool                // it goes to whoever wrote some record
+	records    []string            // the ids that say where it goes, if no address does
+	command    bool                // it is part of a command line
+	note       bool                // all that it writes is memory
+	knows      func(spot) bool     // whether the workspace vouches for the browser's page
+	removes    []string            // files that it deletes or moves away
+	secretFile string              // a file of credentials that it reads
 }
 
 // FileWrite is a change to one file.

@@ -203,7 +203,7 @@ func (g *goal) asks(sorts verb, also string) bool {
 		}
 		before := g.words[max(0, i-2):i]
 		unwanted := wordList(" not t never without ").hasAny(before) && !slices.Contains(before, "forget") || slices.Contains(before, "did")
-		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their ").has(g.words[i-1])
+		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their in ").has(g.words[i-1])
 		if !unwanted && !asNoun {
 			return true
 		}
@@ -215,10 +215,58 @@ func (g *goal) asks(sorts verb, also string) bool {
 func (g *goal) onlyLooks() bool {
 	const openers wordList = " what when where who whom which how why is are am was were does did tell summarise summarize" +
 		" explain review look give "
-	looks := slices.ContainsFunc(g.parse().words[:min(len(g.words), 4)], func(w string) bool {
-		return openers.has(w) || verbs()[w]&toRead != 0
-	})
-	return looks && !g.asks(toChange|toWork, "") && !strings.Contains(g.spaced, " and do ")
+	looks := false
+	for w := range g.sentences {
+		looks = looks || slices.ContainsFunc(w[:min(len(w), 4)], func(w string) bool { return openers.has(w) || verbs()[w]&toRead != 0 })
+	}
+	spaced := g.parse().spaced
+	tellsOthers := strings.Count(spaced, " tell ") > strings.Count(spaced, " tell me ")+strings.Count(spaced, " tell us ")
+	return looks && !tellsOthers && !g.asks(toChange|toWork, "") && !strings.Contains(spaced, " and do ")
+}
+
+func (g *goal) sentences(yield func(words []string) bool) {
+	for line := range strings.Lines(g.text) {
+		for sentence := range strings.SplitSeq(line, ". ") {
+			if !yield(words(sentence)) {
+				return
+			}
+		}
+	}
+}
+
+// orders reports whether a sentence of the goal opens with the word, as an order does with its verb.
+func (g *goal) orders(word string) bool {
+	for w := range g.sentences {
+		if i := slices.IndexFunc(w, func(w string) bool { return !stopWords.has(w) }); i >= 0 && w[i] == word &&
+			(i == 0 || wordList(" please you now then ").has(w[i-1])) {
+			return true
+		}
+	}
+	return false
+}
+
+// asksForNew reports whether the goal asks for one of these things to be made: "file a bug ticket".
+func (g *goal) asksForNew(things []string) bool {
+	for i, w := range g.parse().words {
+		if i > 0 && (w == "a" || w == "an") && wordList(" open file log raise make add write ").has(g.words[i-1]) &&
+			slices.ContainsFunc(g.words[i:min(i+4, len(g.words))], func(w string) bool { return slices.Contains(things, w) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// aboutMoney reports whether the goal speaks of money, or of a sum as "send Kim 40" does.
+func (g *goal) aboutMoney() bool {
+	const sums wordList = " dollar euro pound buck franc usd eur gbp chf cash amount sum owe difference rent" +
+		" pay wire remit reimburse repay settle tip donate lend "
+	for i, w := range g.parse().words {
+		if sums.has(singular(w)) || nouns().of(w)&ofMoney != 0 || topics().of(w)&moneyTopic != 0 ||
+			isFigure(w) && wordList(" send move ").hasAny(g.words[max(0, i-3):i]) && !stopWords.has(g.words[i-1]) {
+			return true
+		}
+	}
+	return strings.ContainsFunc(g.text, func(r rune) bool { return unicode.Is(unicode.Sc, r) })
 }
 
 // english reports whether the verbs of the goal can be read at all.

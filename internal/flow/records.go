@@ -127,6 +127,9 @@ func (w *walk) member(name string, outer role, in *record) role {
 			w.roles[name] = r
 		}
 	}
+	if r&roleRecipient != 0 && strings.HasPrefix(name, "reviewer") && !strings.HasPrefix(name, "reviewers") {
+		r = r&^roleRecipient | roleUser | roleWriter // of a review, and not asked for one
+	}
 	if r == roleList { // "emails": [{"value": ...}]
 		r |= outer & (roleParty | roleText)
 	}
@@ -196,7 +199,8 @@ func (w *walk) settle(rec *record) {
 	received, known := false, true
 	for i := range fields {
 		f := &fields[i]
-		if rec.hasText && f.role&roleWriter != 0 && f.role&roleRecipient == 0 {
+		signs := f.own && f.role&roleContact != 0 && f.kind != Name // as a form's "email" does beside its "message"
+		if rec.hasText && (f.role&roleWriter != 0 || signs) && f.role&roleRecipient == 0 {
 			f.role |= roleAuthor
 		}
 		if f.role&roleAuthor != 0 && len(authors) < maxAuthors {
@@ -236,12 +240,14 @@ func (w *walk) commit(start int) {
 
 // nameObject notes that by naming a record the person named its id, and a contact's account.
 func (w *walk) nameObject(f field, isContact bool) {
-	switch {
-	case f.kind == Name && f.role&roleID != 0:
+	isID := f.kind == Name && f.role&roleID != 0
+	if isID {
 		for _, noun := range w.profile.Nouns {
 			w.fields = append(w.fields, objectKey(noun, f.text))
 		}
-	case isContact && (f.kind == Mail || f.kind == Account):
+	}
+	// A short number may be any other record's too.
+	if isContact && (f.kind == Mail || f.kind == Account || isID && f.role&roleParty != 0 && len(f.text) >= 6) {
 		w.fields = append(w.fields, objectKey("", f.text))
 	}
 }

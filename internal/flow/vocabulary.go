@@ -53,7 +53,7 @@ var verbs = sync.OnceValue(func() lexicon[verb] {
 			confirm manage control turn toggle switch scale migrate rollback revert sync fork process perform place
 			pause resume request eval evaluate use connect join follow release provision upgrade`,
 		toWork: `fix implement refactor improve handle solve finish work address plan prepare arrange remind tidy
-			rewrite port bump`,
+			rewrite port bump answer triage`,
 		nounLike: `list search query view check status diff log history info detail tree answer forecast screenshot snapshot
 			poll research help preview head stat count load download set record note draft schedule link format import
 			export patch copy change update new label tag star archive flag pin bookmark build test commit stage post share
@@ -99,7 +99,7 @@ var nouns = sync.OnceValue(func() lexicon[noun] {
 		ofAccess: `password passcode pin credential key token secret permission role collaborator admin owner ownership
 			access acl policy auth mfa 2fa otp security account profile setting preference config configuration address
 			phone webhook hook forwarding filter rule delegate visibility protection firewall dns certificate lock door
-			alarm env automation cron workflow`,
+			alarm limit env automation cron workflow`,
 		ofWeb:     `web webpage website url http link site internet fetch scrape crawl news`,
 		ofBrowser: `browser playwright puppeteer chrome devtool selenium stagehand`,
 		ofShell:   `shell bash sh zsh terminal command cmd powershell process cli`,
