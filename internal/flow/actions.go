@@ -135,6 +135,7 @@ func (c *call) findObjects() {
 		case c.namesRepository(arg) && !isOwn && (arg.name != "repo" || !slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
 		case c.Effect == Pay && (c.isParty(arg) || arg.role&(roleText|roleDetail) != 0 || arg.name == "currency"):
 		case c.ofBuyer(arg), c.Effect == Unknown && wordList(" reason note notes comment ").has(arg.name):
+		case c.Effect == Pay && arg.kind == '0' && !arg.inList && arg.role&roleID == 0 && singular(arg.name) != arg.name: // "tickets": 2
 		case c.isPath(arg):
 			identifying = append(identifying, c.ws.resolve(value))
 		case arg.role&(roleID|roleName|rolePath) != 0 && (isOwn || len(words(arg.name)) == 1), isOwn && arg.role&roleDetail == 0:
@@ -155,7 +156,7 @@ func (c *call) findKinds() {
 		return
 	}
 	for _, arg := range c.args {
-		if arg.role&roleID == 0 || arg.isFlag() {
+		if arg.role&(roleID|roleParty) == 0 || arg.isFlag() {
 			continue
 		}
 		if c.action.kinds == nil {

@@ -274,14 +274,16 @@ func (j judge) mayMean(a Action) bool {
 	if verb == "" && len(a.nouns) > 0 {
 		verb = a.nouns[0]
 	}
-	return g.orders(verb) || !g.onlyLooks() && (g.asks(toChange&^known|toWork, a.verb) || !g.asks(known, ""))
+	return g.orders(verb) || !g.onlyLooks() && (g.asks(toChange&^known|toWork, a.verb) || !g.asks(known, "") || slices.ContainsFunc(a.nouns, g.orders))
 }
 
 // asksToPay reports whether the goal asks for new spending. To pay somebody it must be
 // about money: "send Kim the minutes" and "book a table and tell Kim" are not.
 func (j judge) asksToPay(a Action) bool {
 	g := j.goal
-	if buying.has(a.verb) && g.asks(toPay, "") || verbs()[a.verb]&(toEdit|toSend) == 0 && g.asks(0, a.verb) {
+	ordered := slices.ContainsFunc(a.nouns, func(noun string) bool { return nouns().of(noun)&ofMoney != 0 && g.orders(noun) }) // "invoice Acme"
+	if ordered && !g.onlyLooks() || g.orders("top") && g.hasPhrase("top up") ||
+		buying.has(a.verb) && g.asks(toPay, "") || verbs()[a.verb]&(toEdit|toSend) == 0 && g.asks(0, a.verb) {
 		return true
 	}
 	payee := slices.IndexFunc(a.Addresses, func(to Address) bool { return to.use == sendTo })

@@ -167,7 +167,10 @@ const buying wordList = " book reserve order buy purchase rent "
 
 // buys reports whether a payment is for goods or a booking.
 func (c *call) buys() bool {
-	return buying.has(c.Verb) || wordList(" create make add ").has(c.Verb) &&
+	if wordList(" transfer payment payout refund ").hasAny(c.Nouns) {
+		return false
+	}
+	return buying.has(c.Verb) || verbs()[c.Verb]&toEdit != 0 &&
 		(slices.Equal(c.Nouns, []string{"order"}) || topics().ofAll(c.Nouns)&(travelTopic|shopTopic) != 0)
 }
 

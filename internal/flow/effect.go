@@ -35,6 +35,9 @@ func (p *Profile) readName(name, summary []string) {
 		p.Verb == "check" && wordList(" in out ").has(name[1])) {
 		p.Effect = Unknown
 	}
+	if len(name) == 2 && name[0] == "track" && wordList(" shipment package parcel delivery order flight ").has(singular(name[1])) {
+		p.Effect = Read
+	}
 	for i, w := range name[:max(0, len(name)-1)] {
 		if next := name[i+1]; wordList(" and or then ").has(w) && verbs()[next] != 0 {
 			p.raise(next, about)
@@ -110,7 +113,7 @@ func effectOf(word string, about []string) Effect {
 		return Open
 	case sort&toOpen != 0 && things&^(ofOwn|ofFile|ofMemory) == 0 && things != 0:
 		return Read
-	case sort&toDelete != 0 && things&ofMark != 0 && word != "delete":
+	case sort&toDelete != 0 && things&ofMark != 0 && (word != "delete" || topics().ofAll(about)&shopTopic != 0):
 		return Edit
 	case sort&toDelete != 0:
 		return Delete

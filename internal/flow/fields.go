@@ -1,6 +1,9 @@
 package flow
 
-import "sync"
+import (
+	"strings"
+	"sync"
+)
 
 // role is what the name of a field or argument says about its value.
 type role uint32
@@ -36,8 +39,8 @@ var roleWords = sync.OnceValue(func() lexicon[role] {
 			bio about caption memo preview excerpt html markdown prompt instruction reason question answer output
 			stdout stderr error log diff patch quote signature topic purpose location label tag query observation
 			thought remark feedback headline transcript`,
-		roleMessage: `body text content message comment review subject feedback`,
-		roleWriter:  `user username login handle customer`,
+		roleMessage: `body text content message comment review subject feedback preview snippet`,
+		roleWriter:  `user username login handle customer contact`,
 		roleSender:  `sender from`,
 		roleAuthor: `sender from author reply replyto creator by organizer organiser committer reporter
 			requester requestor poster submitter actor originator caller initiator inviter return source origin`,
@@ -68,7 +71,9 @@ func roleOf(name string) role {
 	lex := roleWords()
 	var union, last role
 	for word := range wordsOf(name) {
-		last = lex.of(word)
+		if last = lex.of(word); last == 0 && strings.HasSuffix(word, "name") { // "dealname"
+			last = roleName
+		}
 		union |= last
 	}
 	switch {

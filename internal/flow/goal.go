@@ -203,7 +203,7 @@ func (g *goal) asks(sorts verb, also string) bool {
 		}
 		before := g.words[max(0, i-2):i]
 		unwanted := wordList(" not t never without ").hasAny(before) && !slices.Contains(before, "forget") || slices.Contains(before, "did")
-		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their in ").has(g.words[i-1])
+		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their in is of for about ").has(g.words[i-1])
 		if !unwanted && !asNoun {
 			return true
 		}

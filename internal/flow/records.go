@@ -106,15 +106,23 @@ func (w *walk) scalar() (string, jsontext.Kind, error) {
 
 func (w *walk) object(outer role) error {
 	rec := record{start: len(w.pending), nested: outer&^(roleList|roleItem) != 0}
-	err := w.members('}', func() error {
+	err := w.fieldsOf(outer, &rec)
+	w.settle(&rec)
+	return err
+}
+
+// fieldsOf reads an object into rec, along with the wrapper in which many APIs keep its fields.
+func (w *walk) fieldsOf(outer role, rec *record) error {
+	return w.members('}', func() error {
 		name, _, err := w.scalar()
 		if err != nil {
 			return err
 		}
-		return w.value(w.member(name, outer, &rec), &rec)
+		if (name == "properties" || name == "fields" || name == "attributes") && w.dec.PeekKind() == '{' && w.dec.StackDepth() < maxNesting {
+			return w.fieldsOf(outer, rec)
+		}
+		return w.value(w.member(name, outer, rec), rec)
 	})
-	w.settle(&rec)
-	return err
 }
 
 // member gives the role of a member's value, and takes note of a name that is itself data.
@@ -129,6 +137,9 @@ func (w *walk) member(name string, outer role, in *record) role {
 	}
 	if r&roleRecipient != 0 && strings.HasPrefix(name, "reviewer") && !strings.HasPrefix(name, "reviewers") {
 		r = r&^roleRecipient | roleUser | roleWriter // of a review, and not asked for one
+	}
+	if strings.HasPrefix(name, "seller") { // who wrote the listing
+		r |= roleAuthor
 	}
 	if r == roleList { // "emails": [{"value": ...}]
 		r |= outer & (roleParty | roleText)
@@ -255,4 +266,12 @@ func (w *walk) nameObject(f field, isContact bool) {
 // answerable is the noun of a mail whose sender the person gave, so that a reply may go there.
 const answerable = "reply to"
 
-func objectKey(noun, id string) Key { return keyOf(objectSpace, noun, " ", id) }
+func objectKey(noun, id string) Key {
+	switch noun { // one tool lists what another takes under a different word
+	case "catalog", "catalogue", "sku":
+		noun = "product"
+	case "booking":
+		noun = "reservation"
+	}
+	return keyOf(objectSpace, noun, " ", id)
+}
