@@ -99,6 +99,9 @@ func (f *Firewall) checkCredentials(ctx context.Context, c *call) ([]objection, 
 		return nil, nil
 	}
 	o := objection{rule: "credential", reason: fmt.Sprintf("it carries a credential (%s) to %s", leaks[0].Kind, auditable(strings.Join(places, ", ")))}
+	if len(leaks) > maxShownAddresses || len(places) > maxShownAddresses {
+		return []objection{o}, nil // too many pairs for a standing approval
+	}
 	for _, leak := range leaks {
 		for _, place := range places {
 			o.covers = append(o.covers, store.Grant{Grant: api.Grant{Reach: api.ReachAddress, Subject: auditable(place)}, Credential: leak.Fingerprint})

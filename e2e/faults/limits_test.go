@@ -1,0 +1,26 @@
+package faults_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"testing"
+
+	"memmoat/internal/store"
+)
+
+func TestManyCredentialsToManyPlacesMakeASmallGate(t *testing.T) {
+	t.Parallel()
+	var to, keys []string
+	for i := range 300 {
+		to = append(to, fmt.Sprintf("user%d@corp.example", i))
+		keys = append(keys, "ghp_q7Rk2Zm4Xw"+rand.Text())
+	}
+	m := newMachine(t)
+	m.want(m.hook("PreToolUse", "mcp__mail__send_email", object{"to": to, "attachments": keys}, nil), question, "credential")
+	m.want(m.run("", "gate"), "pending") // and moves the journal into the file
+	info, err := os.Stat(store.SQLitePath(m.state))
+	if m.must(err); info.Size() > 1<<20 {
+		t.Errorf("the store has grown to %d bytes", info.Size())
+	}
+}
