@@ -5,10 +5,12 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"memmoat/internal/api"
 	"memmoat/internal/fence"
+	"memmoat/internal/firewall"
 	"memmoat/internal/flow"
 	"memmoat/internal/memory/words"
 	"memmoat/internal/store"
@@ -199,6 +201,9 @@ func (s *Service) namespaces(ctx context.Context, caller api.Caller, _ api.Empty
 		}
 	}
 	res.Namespaces = union(res.Namespaces, nil)
+	if names := strings.TrimSpace(strings.Join(res.Namespaces, "\n")); err == nil && names != "" { // any agent can choose one
+		err = s.wall.Recall(ctx, caller, []firewall.Stored{{Source: "the names of namespaces", Text: names, Trust: api.TrustNone}})
+	}
 	return res, explainDamage(err)
 }
 

@@ -14,7 +14,17 @@ func (s *Service) update(ctx context.Context, caller api.Caller, req api.UpdateM
 	if err != nil {
 		return updated, err
 	}
+	tagged := api.WriteResult{Trust: api.TrustUser}
+	if req.Tags != nil && len(*req.Tags) > 0 && !reviews(caller) { // tags are read again, as the text is
+		if tagged, err = s.wall.Write(ctx, caller, api.WriteRequest{Text: strings.Join(*req.Tags, "\n"), What: "tags"}); err != nil {
+			return updated, err
+		}
+	}
 	err = s.change(ctx, caller, found.N, func(_ *store.MemoryEdit, m *store.Memory) (err error) {
+		if err := mayChange(caller, m); err != nil {
+			return err
+		}
+		m.Trust = m.Trust.AtMost(tagged.Trust)
 		if req.Pinned != nil {
 			m.Pinned = *req.Pinned
 		}
@@ -26,7 +36,7 @@ func (s *Service) update(ctx context.Context, caller api.Caller, req api.UpdateM
 			updated.Tags = m.Tags
 		}
 		updated = api.Memory{ID: m.ID, Trust: m.Trust, State: m.State, Pinned: m.Pinned, Expires: m.Expires, Tags: updated.Tags}
-		return cmp.Or(mayChange(caller, m), err, checkTimes(m.Expires), s.checkLabels(&updated))
+		return cmp.Or(err, checkTimes(m.Expires), s.checkLabels(&updated))
 	})
 	if err != nil {
 		return api.Memory{}, explainDamage(err)
