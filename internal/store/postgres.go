@@ -121,7 +121,11 @@ const hasMeta = "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = current
 // sessionSettings keep an acknowledged write through a crash of the database,
 // and keep a frozen server from holding a tenant's lock. A superuser would not
 // be bound by row-level security, so it steps down to the tables' owner.
+// Every query is written for an index, and a plan that was kept from when its
+// table was small would go on reading all of it.
 const sessionSettings = `
+SET enable_seqscan = off;
+SET jit = off;
 SET lock_timeout = '20s';
 SET idle_in_transaction_session_timeout = '60s';
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
