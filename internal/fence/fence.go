@@ -44,14 +44,11 @@ func (r Row) String() string {
 
 // Memories returns the fence around rows, one line each.
 func Memories(rows []Row) string {
-	var b strings.Builder
-	b.WriteString(Heading + "\n" + Notice + "\n" + opening)
+	parts := append(make([]string, 0, 2*len(rows)+2), Heading+"\n"+Notice+"\n"+opening)
 	for _, row := range rows {
-		b.WriteString(row.String())
-		b.WriteByte('\n')
+		parts = append(parts, row.String(), "\n")
 	}
-	b.WriteString(closing)
-	return b.String()
+	return strings.Join(append(parts, closing), "")
 }
 
 // Document returns the fence around a whole text, which keeps its lines.

@@ -11,7 +11,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -169,6 +168,7 @@ func (c *conn) post(ctx context.Context, name string, body []byte, wait time.Dur
 		return 0, nil, errors.Unwrap(err)
 	}
 	defer response.Body.Close()
-	body, err = io.ReadAll(response.Body)
-	return response.StatusCode, body, err
+	answer := bytes.NewBuffer(make([]byte, 0, min(response.ContentLength, api.MaxRequestBytes)+bytes.MinRead))
+	_, err = answer.ReadFrom(response.Body)
+	return response.StatusCode, answer.Bytes(), err
 }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"reflect"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -126,17 +127,22 @@ func statusOf(code api.Code) int {
 	}
 }
 
+var spareBodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func writeJSON(w http.ResponseWriter, status int, v any) {
-	body, err := json.Marshal(v, api.JSON())
-	if err != nil {
+	body := spareBodies.Get().(*bytes.Buffer)
+	defer spareBodies.Put(body)
+	body.Reset()
+	if err := json.MarshalWrite(body, v, api.JSON()); err != nil {
 		WriteError(w, err)
 		return
 	}
+	body.WriteByte('\n')
 	header := w.Header()
 	header.Set("Content-Type", "application/json")
-	header.Set("Content-Length", strconv.Itoa(len(body)+1))
+	header.Set("Content-Length", strconv.Itoa(body.Len()))
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n')) // fails only if the client has gone
+	_, _ = w.Write(body.Bytes()) // fails only if the client has gone
 }
