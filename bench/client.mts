@@ -4,7 +4,7 @@ import { Client } from "memmoat";
 
 const moat = new Client();
 let text = "";
-const readPage = moat.guard({ name: "read_page", description: "Read a page of the wiki." }, (_: { title: string }): string => text);
+const readPage = moat.guard({ name: "read_page", description: "Read a page of the wiki." }, (_input: { title: string }): string => text);
 
 const jobs = {
   call: async (): Promise<unknown> => (await readPage({ title: "Release notes" })) === text,

@@ -159,6 +159,9 @@ type baseline struct {
 	every int
 }
 
+// minSamples gives a slow job a median too, whatever -benchtime says.
+const minSamples = 5
+
 func median(times []time.Duration) float64 {
 	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
 }
@@ -170,7 +173,8 @@ func measure(b *testing.B, input func(i int) string, ours job, baselines ...base
 	var total time.Duration
 	theirs := make([][]time.Duration, len(baselines))
 	ours(b, input(0))
-	for i := 0; b.Loop(); i++ {
+	sample := func() {
+		i := len(times)
 		text := input(i + 1)
 		times = append(times, ours(b, text))
 		total += times[i]
@@ -179,6 +183,12 @@ func measure(b *testing.B, input func(i int) string, ours job, baselines ...base
 				theirs[j] = append(theirs[j], plain.job(b, text))
 			}
 		}
+	}
+	for b.Loop() {
+		sample()
+	}
+	for len(times) < minSamples {
+		sample()
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(times)*1e3, "ms")

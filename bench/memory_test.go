@@ -22,7 +22,7 @@ import (
 // BenchmarkMemory times recall and remember, beside unencrypted SQLite in this process.
 func BenchmarkMemory(b *testing.B) {
 	isolate(b)
-	for _, size := range sizes(100, 10_000, 300_000, 1_000_000) {
+	for _, size := range sizes(100, 3000, 100_000, 300_000, 1_000_000) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			m := newMemoryBench(b, size)
 			b.Run("recall", m.recall)
