@@ -66,7 +66,7 @@ func (t Stored) read() store.Read {
 	facts := flow.Observe(flow.Profile{}, flow.Reading{Text: t.Text})
 	read.Facts.Prose, read.Facts.Links = facts.Prose, facts.Links
 	if read.Taints { // a tainted agent may have composed its links, with data in them
-		read.Facts.Prose, read.Facts.Links = append(facts.Prose, facts.Links...), nil
+		read.Facts.Prose, read.Facts.Links = slices.Concat(facts.Prose, facts.Links), nil
 	}
 	if len(t.Vouched) > 0 {
 		for _, address := range flow.Addresses(strings.Join(t.Vouched, "\n")) {

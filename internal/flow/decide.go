@@ -214,7 +214,7 @@ func (j judge) givesID(id string, a Action) bool {
 // record that they asked by its id to have answered.
 func (j judge) mayAnswer(a Action) bool {
 	return a.records != nil && !slices.ContainsFunc(a.records, func(id string) bool {
-		return j.standing(objectKey(answerable, nameSpot(id).text)) != ByField && !(j.goal.asks(toSend, a.verb) && j.givesID(id, a))
+		return j.standing(objectKey(answerable, nameSpot(id).text)) != ByField && (!j.goal.asks(toSend, a.verb) || !j.givesID(id, a))
 	})
 }
 
@@ -255,7 +255,7 @@ func (j judge) intends(a Action) bool {
 	case a.Effect == Unknown:
 		return j.mayMean(a)
 	case a.Effect == Delete:
-		sorts = toDelete
+		return j.goal.asks(toDelete, a.verb) || a.verb == "cancel" && j.goal.orders("stop")
 	case a.Effect == Pay && (own&toEdit == 0 || wordList(" create add make new schedule ").has(a.verb)):
 		return j.asksToPay(a)
 	case a.Effect == Pay:

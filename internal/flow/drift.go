@@ -82,7 +82,7 @@ func (j judge) strays(a Action) bool {
 	if changes && g.onlyLooks() && (j.DeclaredGoal == "" || (&goal{text: j.DeclaredGoal}).onlyLooks()) {
 		return true
 	}
-	if about == 0 || about&(topics().ofAll(g.words)|cues().ofAll(g.words)) != 0 && !(changes && about == calendarTopic && unaskedEntry(g, a)) {
+	if about == 0 || about&(topics().ofAll(g.words)|cues().ofAll(g.words)) != 0 && (!changes || about != calendarTopic || !unaskedEntry(g, a)) {
 		return changes && about != 0 && j.modelSays(g, a, false)
 	}
 	// A search for the goal's own words serves the goal, wherever it looks.

@@ -103,6 +103,10 @@ func effectOf(word string, about []string) Effect {
 		(word == "load" || word == "mark") && things&ofMoney != 0,
 		topics().ofAll(about)&shopTopic != 0 && (word == "complete" || word == "submit" || word == "create" && things&ofMoney != 0):
 		return Pay
+	case word == "convert" && wordList(" lead quote estimate trial ").hasAny(about): // changes a record, not a format
+		return Unknown
+	case word == "export" && things == ofMoney:
+		return Edit
 	case (word == "answer" || word == "ping") && things&(ofPublic|ofPeople) != 0:
 		return Send
 	case wordList(" accept decline respond rsvp ").has(word) && topics().ofAll(about)&calendarTopic != 0:

@@ -270,6 +270,8 @@ func objectKey(noun, id string) Key {
 	switch noun { // one tool lists what another takes under a different word
 	case "catalog", "catalogue", "sku":
 		noun = "product"
+	case "owner", "assignee":
+		noun = "user"
 	case "booking":
 		noun = "reservation"
 	}
