@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"memmoat/internal/store"
@@ -23,4 +24,12 @@ func TestManyCredentialsToManyPlacesMakeASmallGate(t *testing.T) {
 	if m.must(err); info.Size() > 1<<20 {
 		t.Errorf("the store has grown to %d bytes", info.Size())
 	}
+}
+
+func TestASessionCannotBeMadeHuge(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	server := m.server()
+	m.want(server.post("job", "session/begin", object{"servers": []string{strings.Repeat("s", 5<<20)}}), "413", "4 MiB")
+	m.want(server.post("job", "session/begin", object{"servers": []string{"mail"}}), "200 OK", `["mail"]`)
 }

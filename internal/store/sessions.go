@@ -62,6 +62,17 @@ type Task struct {
 // encode never fails for want of valid UTF-8: what it stores came from anywhere.
 func encode(v any) ([]byte, error) { return json.Marshal(v, jsontext.AllowInvalidUTF8(true)) }
 
+// maxSessionState bounds what every call of a session has to load.
+const maxSessionState = 4 << 20
+
+func (s *Session) state() ([]byte, error) {
+	state, err := encode(s)
+	if len(state) > maxSessionState {
+		return nil, api.Errorf(api.TooLarge, "a session's servers, project and goal take at most 4 MiB together")
+	}
+	return state, err
+}
+
 const selectSessions = "SELECT id, coalesce(holder, ''), active, state FROM sessions WHERE tenant = ? "
 
 func scanSession(row *sql.Rows) (*Session, error) {
@@ -133,7 +144,7 @@ func (t Tenant) StartSession(ctx context.Context, fresh *Session, replaces Sessi
 		if s, err = t.heldSession(tx, fresh.Holder); s != nil || err != nil {
 			return err
 		}
-		state, err := encode(fresh)
+		state, err := fresh.state()
 		if err != nil {
 			return err
 		}
@@ -154,7 +165,7 @@ func (t Tenant) UpdateSession(ctx context.Context, id SessionID, change func(*Se
 		}
 		linked := s.Conversation
 		reads := change(s)
-		state, err := encode(s)
+		state, err := s.state()
 		if err != nil {
 			return err
 		}
