@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"flag"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,13 +46,24 @@ func encode(b *testing.B, value any) string {
 	return string(text)
 }
 
+// bin holds memmoat once a benchmark has built it.
+var bin string
+
+func TestMain(m *testing.M) {
+	var err error
+	if bin, err = os.MkdirTemp("", "memmoat-bench-"); err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(bin)
+	m.Run()
+}
+
 // isolate puts a fresh build of memmoat on PATH, and keeps it away from the user's settings.
 func isolate(b *testing.B) {
-	dir := b.TempDir()
-	if out, err := exec.Command("go", "build", "-o", dir, "memmoat/cmd/memmoat").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", bin, "memmoat/cmd/memmoat").CombinedOutput(); err != nil {
 		b.Fatal(err, string(out))
 	}
-	b.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	b.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	b.Setenv("HOME", b.TempDir())
 	b.Setenv("MEMMOAT_DESKTOP", "off")
 	b.Setenv("MEMMOAT_HOLD_WAIT", "0s")
