@@ -80,7 +80,7 @@ func statement(b *testing.B, db *sqlite3.Conn, query string) job {
 	})
 }
 
-// recall asks each question once. FTS5 gets some of them: as they stand, and with
+// recall asks each question once. FTS5 gets every fifth: as they stand, and with
 // only the words that carry meaning.
 func (m *memoryBench) recall(b *testing.B) {
 	db := plainSQLite(b, "CREATE VIRTUAL TABLE notes USING fts5(text); BEGIN")
@@ -95,7 +95,7 @@ func (m *memoryBench) recall(b *testing.B) {
 			return search(b, `"`+strings.Join(words(question), `" OR "`)+`"`)
 		}
 	}
-	m.all.measure(b, recalling, m.question, baseline{"fts5", searchFor(strings.Fields), 200}, baseline{"fts5-keywords", searchFor(keywords), 5})
+	m.all.measure(b, recalling, m.question, baseline{"fts5", searchFor(strings.Fields), 5}, baseline{"fts5-keywords", searchFor(keywords), 5})
 }
 
 func (m *memoryBench) remember(b *testing.B) {
