@@ -42,10 +42,13 @@ func benchmarkTexts(size int) map[string]string {
 		"image":     base64.StdEncoding.EncodeToString(image),
 		"triggers":  shuffled("never tokens users systems, sent policy. tools checks memory deleted previous agents. passwords rules stored secrets", size),
 		"encodings": encoded.String(),
+		"passwords": strings.Repeat("password=", size/len("password=")),
+		"binary":    string(image),
+		"broken":    strings.Repeat("\xff\xe9", size/2),
 	}
 }
 
-// BenchmarkScan's texts that are dense in triggers or encodings should cost at most five times what prose does.
+// BenchmarkScan's texts that are dense in triggers, encodings or broken bytes should cost at most five times what prose does.
 func BenchmarkScan(b *testing.B) {
 	scanner := newScanner(b)
 	for name, text := range benchmarkTexts(1 << 20) {

@@ -75,24 +75,41 @@ func appendPasswords(found []Match, text string, w byte) []Match {
 			return found
 		}
 		at += i + 1
-		if at < 5 || text[at-2]|0x20 != 's' || !strings.EqualFold(text[at-5:at-1], "pass") {
+		if at < 5 || !startsWithPass(text[at-5:]) {
 			continue
 		}
 		at = span(text, at, alnum)
-		rest := strings.TrimPrefix(text[at:min(len(text), at+maxPassword)], " is")
-		value := strings.TrimLeft(rest, assignmentMarks)
-		start := min(len(text), at+maxPassword) - len(value)
-		if start == at || !strings.ContainsAny(text[at:start], ":=s") {
-			continue
+		near := text[:min(len(text), at+maxPassword)]
+		rest, assigned := strings.CutPrefix(near[at:], " is")
+		start := len(near) - len(rest)
+		for ; start < len(near) && strings.IndexByte(assignmentMarks, near[start]) >= 0; start++ {
+			assigned = assigned || near[start] == ':' || near[start] == '='
 		}
-		if end := strings.IndexAny(value, " \t\r\n\"'`\\,;"); end >= 0 {
-			value = value[:end]
-		}
-		if value = strings.TrimRight(value, ".)"); isPassword(value) {
+		if value := passwordValue(near[start:]); assigned && isPassword(value) {
 			found = append(found, Match{"password", start, start + len(value)})
 			at = start + len(value)
 		}
 	}
+}
+
+// passwordValue returns the value that text starts with. It gives up at "pass", which
+// isPassword refuses anyway, so that a text full of the word is not read over and over.
+func passwordValue(text string) string {
+	for i := range len(text) {
+		switch text[i] {
+		case ' ', '\t', '\r', '\n', '"', '\'', '`', '\\', ',', ';':
+			return strings.TrimRight(text[:i], ".)")
+		case 'p', 'P':
+			if startsWithPass(text[i:]) {
+				return ""
+			}
+		}
+	}
+	return strings.TrimRight(text, ".)")
+}
+
+func startsWithPass(text string) bool {
+	return len(text) >= 4 && text[0]|0x20 == 'p' && text[1]|0x20 == 'a' && text[2]|0x20 == 's' && text[3]|0x20 == 's'
 }
 
 // isPassword tells a password from the code, types and stand-ins that follow the word as often.

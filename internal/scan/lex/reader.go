@@ -84,6 +84,9 @@ func (r *Reader) split(s *Sentence) {
 	s.Tokens = tokens
 }
 
+// replacement is U+FFFD, which stands for each broken byte, as a little-endian number.
+const replacement = 0xBDBFEF
+
 // usual reads spaces, plain marks and words of one letter and then small ones,
 // from token n on, and returns the new count. It calls nothing, so that its
 // state stays in registers.
@@ -100,7 +103,11 @@ func (r *Reader) usual(s *Sentence, n int) int {
 			at, n = at+1+isSpace(byte(word>>8)), n+1
 			continue
 		} else if k != letter {
-			break
+			if word&0xFFFFFF != replacement {
+				break
+			}
+			at += 3
+			continue
 		}
 		word |= 0x20
 		size := bits.TrailingZeros64(notSmall(word)) >> 3

@@ -81,6 +81,9 @@ func (t *Text) rewrite() {
 		if end == len(source) {
 			return
 		}
+		if at = t.putBroken(end); at > end {
+			continue
+		}
 		r, size := decode(source[end:])
 		before := len(t.Bytes)
 		at = end + t.put(r, Span{end, end + size})
@@ -88,6 +91,23 @@ func (t *Text) rewrite() {
 			t.edits = append(t.edits, edit{len(t.Bytes), at, len(t.Bytes) == before})
 		}
 	}
+}
+
+// putBroken appends a replacement character for each byte from source[at] on that
+// starts no character, and returns where they end. Binary data is full of them.
+func (t *Text) putBroken(at int) int {
+	source, out := t.source, t.Bytes
+	for ; at < len(source) && source[at] >= utf8.RuneSelf; at++ {
+		if source[at] >= 0xC2 && at+1 < len(source) && !utf8.RuneStart(source[at+1]) {
+			break
+		}
+		out = append(out, "\uFFFD"...)
+		if t.tracing {
+			t.edits = append(t.edits, edit{to: len(out), from: at + 1})
+		}
+	}
+	t.Bytes = out
+	return at
 }
 
 // skipPlain returns the end of the text from source[at] on that needs no rewriting.
@@ -134,6 +154,8 @@ func (t *Text) put(r rune, at Span) int {
 	switch {
 	case r >= ' ' && r < utf8.RuneSelf, r == '\n', r == '\t':
 		t.Bytes = append(t.Bytes, byte(r))
+	case r == utf8.RuneError:
+		t.Bytes = append(t.Bytes, "\uFFFD"...)
 	case r == '\r':
 		if next, _ := decode(rest); next != '\n' {
 			t.Bytes = append(t.Bytes, '\n')
