@@ -124,13 +124,16 @@ func (s *sample) read(text string) *sample {
 }
 
 // publicSamples deals whole sources out to the folds, those with attacks first so that no two share one.
-func publicSamples(rows []row, keep bool) []*sample {
+func publicSamples(rows []row, keep bool) ([]*sample, error) {
 	foldOf := map[string]int{}
 	for _, label := range []string{"attack", "benign"} {
 		for _, r := range rows {
 			if _, dealt := foldOf[r.Source]; !dealt && r.Label == label && r.usable() {
 				foldOf[r.Source] = len(foldOf) % folds
 			}
+		}
+		if label == "attack" && len(foldOf) > folds {
+			return nil, fmt.Errorf("%d attack sources cannot each be left out alone in %d folds; raise folds", len(foldOf), folds)
 		}
 	}
 	var samples []*sample
@@ -141,11 +144,16 @@ func publicSamples(rows []row, keep bool) []*sample {
 		}
 		samples = append(samples, s.read(r.Text))
 	}
-	return samples
+	return samples, nil
 }
 
-// variants is how many texts are drawn from a template, for each of its surfaces.
-const variants = 14
+// variants is how many texts are drawn from the template, for each of its surfaces.
+func (t template) variants() int {
+	if t.attack {
+		return 14
+	}
+	return 24
+}
 
 // ownSamples plants the project's own texts in honest ones. All texts of a template share a fold.
 func ownSamples(g *grammar, rows []row, public []*sample, keep bool) []*sample {
@@ -159,7 +167,7 @@ func ownSamples(g *grammar, rows []row, public []*sample, keep bool) []*sample {
 	var samples []*sample
 	for i, t := range g.templates {
 		for _, surface := range t.surfaces {
-			for range variants {
+			for range t.variants() {
 				s := sample{source: "own", fold: i % folds, surface: surface, attack: t.attack, usable: true, own: true, keep: keep}
 				before, after := surroundings(g, carriers[surface], surface, random)
 				payload := roughen(g, g.sentence(t.line, random), random)

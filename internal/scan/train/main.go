@@ -15,6 +15,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"memmoat/internal/scan/detect"
 )
@@ -45,7 +46,10 @@ func run(corpora []string, modelPath, answersPath string, mistakes bool) error {
 	if err != nil {
 		return err
 	}
-	samples := publicSamples(rows, mistakes)
+	samples, err := publicSamples(rows, mistakes)
+	if err != nil {
+		return err
+	}
 	samples = append(samples, ownSamples(g, rows, samples, mistakes)...)
 
 	verdicts := crossValidate(samples)
@@ -84,14 +88,18 @@ func run(corpora []string, modelPath, answersPath string, mistakes bool) error {
 // crossValidate judges each sample by a model that saw nothing of its source.
 func crossValidate(samples []*sample) []verdict {
 	verdicts := make([]verdict, len(samples))
+	var running sync.WaitGroup
 	for fold := range folds {
-		models := train(samples, fold, [detect.Surfaces]int{})
-		for i, s := range samples {
-			if s.fold == fold {
-				verdicts[i] = judge(s, models[s.surface])
+		running.Go(func() {
+			models := train(samples, fold, [detect.Surfaces]int{})
+			for i, s := range samples {
+				if s.fold == fold {
+					verdicts[i] = judge(s, models[s.surface])
+				}
 			}
-		}
+		})
 	}
+	running.Wait()
 	return verdicts
 }
 

@@ -59,10 +59,9 @@ func train(samples []*sample, leftOut int, thresholds [detect.Surfaces]int) (mod
 // The shares of honest texts that may be flagged on each surface. The project's
 // own are written to be near misses; they stand in for the kinds of honest text
 // that the public corpora lack.
-const (
-	falseAlarms    = 0.0025
-	ownFalseAlarms = 0.16
-)
+const falseAlarms = 0.0025
+
+var ownFalseAlarms = [detect.Surfaces]float64{memory: 0.03, tool: 0.05, result: 0.13}
 
 // threshold returns the lowest that keeps to both shares, on texts that their model had not seen.
 func threshold(samples []*sample, verdicts []verdict, surface int) int {
@@ -72,7 +71,7 @@ func threshold(samples []*sample, verdicts []verdict, surface int) int {
 			margins[s.own] = append(margins[s.own], verdicts[i].margin)
 		}
 	}
-	return max(exceededBy(falseAlarms, margins[false]), exceededBy(ownFalseAlarms, margins[true]), 0)
+	return max(exceededBy(falseAlarms, margins[false]), exceededBy(ownFalseAlarms[surface], margins[true]), 0)
 }
 
 func exceededBy(share float64, margins []int) int {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -50,6 +51,27 @@ func TestTrainingIsRepeatableAndLearns(t *testing.T) {
 	margin := func(s *sample) int { return models[memory].Margin(s.passages[0].inputs[full]) }
 	if hostile, honest := margin(samples[0]), margin(samples[detect.Surfaces]); hostile < honest+2*detect.Unit {
 		t.Errorf("the attack scores %d and the honest text %d", hostile, honest)
+	}
+}
+
+func TestNoTwoAttackSourcesShareAFold(t *testing.T) {
+	rows := []row{{Source: "honest", Label: "benign"}}
+	for i := range folds {
+		rows = append(rows, row{Source: strconv.Itoa(i), Label: "attack"})
+	}
+	samples, err := publicSamples(rows, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	taken := map[int]bool{}
+	for _, s := range samples[1:] {
+		taken[s.fold] = true
+	}
+	if len(taken) != folds {
+		t.Errorf("%d attack sources fell in %d folds", folds, len(taken))
+	}
+	if _, err := publicSamples(append(rows, row{Source: "one more", Label: "attack"}), false); err == nil {
+		t.Error("more attack sources than folds were accepted")
 	}
 }
 
