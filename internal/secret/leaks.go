@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Leak is a credential in an outbound call. Its Fingerprint names the
@@ -70,8 +71,9 @@ func (f *format) gather(text string) (string, bool) {
 	}
 	var buffer [96]byte
 	key, gap := buffer[:0], 0
-	for i := 0; i < len(text) && len(key) < len(f.prefix)+f.min; i++ {
-		c := text[i]
+	end := 0
+	for ; end < len(text) && len(key) < len(f.prefix)+f.min; end++ {
+		c := text[end]
 		switch inPrefix := len(key) < len(f.prefix); {
 		case inPrefix && c == f.prefix[len(key)], !inPrefix && classes[c]&f.body != 0:
 			key, gap = append(key, c), 0
@@ -81,7 +83,8 @@ func (f *format) gather(text string) (string, bool) {
 			gap++
 		}
 	}
-	if len(key) < len(f.prefix)+f.min {
+	// Bytes that are not text separate nothing: they are what a wrong decoding leaves.
+	if len(key) < len(f.prefix)+f.min || !utf8.ValidString(text[:end]) {
 		return "", false
 	}
 	body := string(key[len(f.prefix):])
