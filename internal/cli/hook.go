@@ -2,14 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"memmoat/internal/api"
 	"memmoat/internal/approval"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
@@ -30,45 +32,55 @@ gemini or cursor. "memmoat install" sets this up; you do not run it yourself.`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			time.AfterFunc(hook.Deadline, a.abandonHook) // never stopped: the client waits for the store to close, too
-			event, err := hook.Parse(args[0], a.stdin)
-			if err != nil {
-				return errors.Join(err, noteUnheard()) // status 2, on which every client blocks
+			// The event is read on another core while the store opens.
+			parse := sync.OnceValues(func() (*hook.Event, error) { return hook.Parse(args[0], a.stdin) })
+			go func() { _, _ = parse() }()
+			backend, caller, unreachable := a.dial(cmd.Context())
+			if local, ok := backend.(*core.Core); ok {
+				unreachable = local.Store.LeaveJournal(cmd.Context())
 			}
-			wall, unreachable := a.hookCore(cmd.Context(), event)
-			_, err = a.stdout.Write(event.Answer(cmd.Context(), wall, unreachable))
+			event, err := parse()
+			if err != nil {
+				return errors.Join(err, a.noteUnheard()) // status 2, on which every client blocks
+			}
+			caller.Dir = cmp.Or(event.Dir, caller.Dir)
+			_, err = a.stdout.Write(event.Answer(cmd.Context(), a.hookCore(backend, caller), unreachable))
 			return err
 		},
 	}
 }
 
-func (a *app) hookCore(ctx context.Context, event *hook.Event) (hook.Core, error) {
-	backend, caller, err := a.dial(ctx)
-	if local, ok := backend.(*core.Core); ok {
-		err = local.Store.LeaveJournal(ctx)
+// hookCore takes a nil backend if there is none to be had.
+func (a *app) hookCore(backend core.Backend, caller api.Caller) hook.Core {
+	wall := hook.Core{Session: caller.Session, Dir: caller.Dir, State: a.stateFolder()}
+	if backend == nil {
+		return wall
 	}
-	caller.Dir = cmp.Or(event.Dir, caller.Dir)
-	if err != nil {
-		usual, _ := config.Home() // for when the settings are what failed
-		return hook.Core{Session: caller.Session, Dir: caller.Dir, State: cmp.Or(caller.State, a.home, usual)}, err
-	}
-	host := backend.Connect(core.AsHost(caller))
-	waiter := approval.Waiter{Agent: host, Person: backend.Connect(core.AsPerson(caller)), Wait: min(a.cfg.HoldWait.Duration, hook.MaxWait)}
+	wall.Host, wall.Remote = backend.Connect(core.AsHost(caller)), a.cfg.Server.URL != ""
+	wall.Waiter = approval.Waiter{Agent: wall.Host, Person: backend.Connect(core.AsPerson(caller)), Wait: min(a.cfg.HoldWait.Duration, hook.MaxWait)}
 	if a.cfg.Desktop {
-		waiter.Ask = approval.Dialog
+		wall.Waiter.Ask = approval.Dialog
 	}
-	return hook.Core{Host: host, Waiter: waiter, Session: caller.Session, Dir: caller.Dir, State: caller.State, Remote: a.cfg.Server.URL != ""}, nil
+	return wall
+}
+
+// stateFolder is known even when the settings in it are what failed.
+func (a *app) stateFolder() string {
+	usual, _ := config.Home()
+	folder, _ := filepath.Abs(cmp.Or(a.home, usual))
+	return folder
 }
 
 // abandonHook ends a hook that is stuck, before the client stops waiting for it.
 func (a *app) abandonHook() {
 	err := fmt.Errorf("no verdict within %s, so this is refused: `memmoat doctor` may help", hook.Deadline)
-	fmt.Fprintln(a.stderr, "memmoat:", errors.Join(err, noteUnheard()))
+	fmt.Fprintln(a.stderr, "memmoat:", errors.Join(err, a.noteUnheard()))
 	os.Exit(2)
 }
 
 // noteUnheard is for an event that got no answer. It may have been a result, which
 // reaches the agent all the same.
-func noteUnheard() error {
+func (a *app) noteUnheard() error {
 	caller, _ := core.AgentCaller(config.Default("")) // with no session there is nothing to taint
-	return hook.NoteMissed(caller.Session)
+	return hook.Core{Session: caller.Session, State: a.stateFolder()}.NoteMissed()
 }

@@ -140,7 +140,7 @@ func (e *Event) failure(core Core, err error) outcome {
 		return outcome{refusal: message}
 	}
 	if e.kind != beforeTool {
-		err = cmp.Or(NoteMissed(core.Session), err)
+		err = cmp.Or(core.NoteMissed(), err)
 	}
 	return outcome{notice: "memmoat is not working, so it refuses this agent's actions: " + err.Error() + ". `memmoat doctor` may help."}
 }

@@ -13,17 +13,17 @@ import (
 // A hook cannot keep a result from the agent. When the core was not there to hear
 // of one, an empty file says so, and the session is tainted once the core is back.
 
-func missedPath(session string) string {
-	name := sha256.Sum256([]byte(session))
+func (c Core) missedPath() string {
+	name := sha256.Sum256([]byte(c.State + "\x00" + c.Session))
 	return filepath.Join(os.TempDir(), "memmoat-missed-"+hex.EncodeToString(name[:12]))
 }
 
 // NoteMissed records that the session may have read what the core did not hear of.
-func NoteMissed(session string) error {
-	if session == "" {
+func (c Core) NoteMissed() error {
+	if c.Session == "" {
 		return nil
 	}
-	file, err := os.OpenFile(missedPath(session), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	file, err := os.OpenFile(c.missedPath(), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if os.IsExist(err) {
 		return nil
 	}
@@ -34,13 +34,13 @@ func NoteMissed(session string) error {
 }
 
 func (e *Event) catchUp(ctx context.Context, core Core) error {
-	if _, err := os.Lstat(missedPath(core.Session)); err != nil {
+	if _, err := os.Lstat(core.missedPath()); err != nil {
 		return nil //nolint:nilerr // no file, so nothing was missed
 	}
 	req := api.ReadRequest{Kind: api.FromContent, Target: "that was read while memmoat was not working", Whereabouts: api.Whereabouts{Conversation: e.conversation}}
 	if _, err := api.Read.Do(ctx, core.Host, req); err != nil {
 		return err
 	}
-	_ = os.Remove(missedPath(core.Session)) // if it stays, the session is only tainted again
+	_ = os.Remove(core.missedPath()) // if it stays, the session is only tainted again
 	return nil
 }
