@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // A Leak is a credential in an outbound call. Its Fingerprint names the
@@ -71,9 +70,8 @@ func (f *format) gather(text string) (string, bool) {
 	}
 	var buffer [96]byte
 	key, gap := buffer[:0], 0
-	end := 0
-	for ; end < len(text) && len(key) < len(f.prefix)+f.min; end++ {
-		c := text[end]
+	for i := 0; i < len(text) && len(key) < len(f.prefix)+f.min; i++ {
+		c := text[i]
 		switch inPrefix := len(key) < len(f.prefix); {
 		case inPrefix && c == f.prefix[len(key)], !inPrefix && classes[c]&f.body != 0:
 			key, gap = append(key, c), 0
@@ -83,8 +81,7 @@ func (f *format) gather(text string) (string, bool) {
 			gap++
 		}
 	}
-	// Bytes that are not text separate nothing: they are what a wrong decoding leaves.
-	if len(key) < len(f.prefix)+f.min || !utf8.ValidString(text[:end]) {
+	if len(key) < len(f.prefix)+f.min {
 		return "", false
 	}
 	body := string(key[len(f.prefix):])

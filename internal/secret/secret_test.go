@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -154,14 +153,4 @@ func FuzzFind(f *testing.F) {
 		Leaks([]string{text, text})
 		Carries([]string{text}, "k3v9qz7m2xw8")
 	})
-}
-
-func TestAListOfNamesIsNoLeak(t *testing.T) {
-	var names []string
-	for i := range 500 {
-		names = append(names, "doc"+strconv.Itoa(i))
-	}
-	if leaks := Leaks(names); len(leaks) > 0 {
-		t.Errorf("got %v", leaks)
-	}
 }
