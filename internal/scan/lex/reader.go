@@ -100,7 +100,7 @@ func (r *Reader) usual(s *Sentence, n int) int {
 			continue
 		} else if k == mark {
 			t.Start, t.End, t.Key, t.Concept, t.glyph = int32(at), int32(at+1), keyOf(word&0xFF), marks[c], false
-			at, n = at+1+isSpace(byte(word>>8)), n+1
+			at, n = at+1+oneIf(byte(word>>8) == ' '), n+1
 			continue
 		} else if k != letter {
 			if word&0xFFFFFF != replacement {
@@ -124,14 +124,14 @@ func (r *Reader) usual(s *Sentence, n int) int {
 		}
 		t.Start, t.End, t.Key, t.Concept, t.glyph = int32(at), int32(end), keyOf(word<<(-size<<3&63)), Word, false
 		s.Letters += int(uint(size-2) >> (bits.UintSize - 1))
-		at, n = end+isSpace(after), n+1
+		at, n = end+oneIf(after == ' '), n+1
 	}
 	r.at = at
 	return n
 }
 
-func isSpace(c byte) int {
-	if c == ' ' {
+func oneIf(condition bool) int {
+	if condition {
 		return 1
 	}
 	return 0

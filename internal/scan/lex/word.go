@@ -104,12 +104,10 @@ func (r *Reader) blob(at int) (Token, bool) {
 	sample := text[start:min(end, start+64)]
 	changes, digits := 0, 0
 	for i := 1; i < len(sample); i++ {
-		if before, c := sample[i-1]>>5, sample[i]>>5; before != c && kinds[sample[i]] >= letter && kinds[sample[i-1]] >= letter {
-			changes++
-		}
-		if kinds[sample[i]] == digit {
-			digits++
-		}
+		// Without branches, which random text would make the processor guess wrong.
+		before, c := sample[i-1], sample[i]
+		changes += oneIf(before>>5 != c>>5) & oneIf(kinds[c] >= letter) & oneIf(kinds[before] >= letter)
+		digits += oneIf(kinds[c] == digit)
 	}
 	if changes*5 < len(sample)*2 && digits*2 < len(sample) {
 		return Token{}, false
