@@ -94,7 +94,8 @@ func compile(custom []CustomRule) ([]customRule, error) {
 }
 
 func (c CustomRule) compile() (customRule, error) {
-	pattern, err := regexp.Compile("(?im)" + c.Pattern)
+	// A pasted no-break space would match nothing: the text's are folded to plain ones.
+	pattern, err := regexp.Compile("(?im)" + strings.ReplaceAll(c.Pattern, "\u00a0", " "))
 	if err != nil {
 		return customRule{}, err
 	}

@@ -297,3 +297,15 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestAPastedPatternStillMatches(t *testing.T) {
+	scanner, err := scan.New([]scan.CustomRule{{ID: "codename", Pattern: "project\u00a0heron"}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{"See project heron.", "See project\u00a0heron."} {
+		if !scan.Flagged(scanner.Scan(scan.Result, text)) {
+			t.Errorf("%q is not flagged", text)
+		}
+	}
+}
