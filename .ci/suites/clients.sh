@@ -26,6 +26,8 @@ cd "$work/clients/python"
 ruff check --quiet --no-cache
 ruff format --quiet --no-cache --diff
 mypy --cache-dir "$tools/clients-python/mypy" src examples
+ruff check --quiet --no-cache "$root/internal/embed/testdata/reference.py"
+mypy --cache-dir "$tools/clients-python/mypy" "$root/internal/embed/testdata/reference.py"
 hatchling build --target wheel
 pip install --quiet --disable-pip-version-check --no-deps --target "$work/site" dist/*.whl
 rm -r src

@@ -47,7 +47,7 @@ SENTENCES = [
 def texts() -> list[str]:
     rng = random.Random(1)
     mixed = [rng.choice([" ", "\n", ""]).join(rng.sample(SENTENCES[:22], rng.randint(2, 3))) for _ in range(165)]
-    mixed = [rng.choice([str, str.upper, str.title])(text[rng.randrange(20) :]) for text in mixed]
+    mixed = [rng.choice([str.__str__, str.upper, str.title])(text[rng.randrange(20) :]) for text in mixed]
     overlong = [" ".join(rng.choices(SENTENCES, k=24)) for _ in range(8)]
     return SENTENCES + mixed + overlong
 
