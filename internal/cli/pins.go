@@ -67,20 +67,19 @@ func (a *app) pinsDiffCommand() *cobra.Command {
 		Use: "diff [SERVER [TOOL]]", Short: "Show what changed in blocked tools; exit 1 if there are any", Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, tool := serverAndTool(args)
-			blocked := false
 			res, err := ask(a, cmd, api.Pins, api.PinsRequest{Server: server, Tool: tool, Blocked: true})
-			if err == nil {
-				blocked = len(res.Pins) > 0
-				err = a.show(res, func(p *printer) {
-					for _, pin := range res.Pins {
-						printBlockedPin(p, pin)
-					}
-					if !blocked {
-						p.line(good, "No tool is blocked.")
-					}
-				})
+			if err != nil {
+				return err
 			}
-			if err == nil && blocked {
+			err = a.show(res, func(p *printer) {
+				for _, pin := range res.Pins {
+					printBlockedPin(p, pin)
+				}
+				if len(res.Pins) == 0 {
+					p.line(good, "No tool is blocked.")
+				}
+			})
+			if err == nil && len(res.Pins) > 0 {
 				return errFindings
 			}
 			return err

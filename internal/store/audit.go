@@ -103,15 +103,7 @@ func (t Tenant) Audit(ctx context.Context, req api.AuditRequest) (records []api.
 	return records, err
 }
 
-// LastAuditSeq returns the number of the latest record, or 0.
-func (t Tenant) LastAuditSeq(ctx context.Context) (seq int64, err error) {
-	err = t.peek(ctx, func(tx *tx) error {
-		seq, err = t.lastAuditSeq(tx)
-		return err
-	})
-	return seq, err
-}
-
+// lastAuditSeq returns the number of the latest record, or 0.
 func (t Tenant) lastAuditSeq(tx *tx) (seq int64, err error) {
 	_, err = tx.query("SELECT seq FROM audit WHERE tenant = ? ORDER BY seq DESC LIMIT 1", t.name).into(&seq)
 	return seq, err
