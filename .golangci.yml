@@ -17,7 +17,7 @@ linters:
           deny: &ours
             - {pkg: memmoat, desc: see the layers in ARCHITECTURE.md}
         api:
-          files: ["**/internal/api/**"]
+          files: ["**/internal/api/*.go"]
           list-mode: lax
           allow: [memmoat/internal/scan]
           deny: *ours

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 )
@@ -49,18 +50,9 @@ func (m *machine) start(session, goal string) *agent {
 	caller := api.Caller{Tenant: m.config.Tenant, Session: session, Dir: m.dir, Scopes: api.AgentScopes}
 	a := &agent{machine: m, conn: c.Connect(caller), hooks: c.Connect(core.AsHost(caller)), person: c.Connect(core.AsPerson(caller))}
 	if goal != "" {
-		do(m, a.conn, api.SetGoal, api.GoalRequest{Goal: goal})
+		apitest.Must(m, a.conn, api.SetGoal, api.GoalRequest{Goal: goal})
 	}
 	return a
-}
-
-func do[Req, Res any](t testing.TB, conn api.Conn, op api.Op[Req, Res], req Req) Res {
-	t.Helper()
-	res, err := op.Do(t.Context(), conn, req)
-	if err != nil {
-		t.Fatalf("%s: %v", op.Name, err)
-	}
-	return res
 }
 
 func (a *agent) request(tool string, arguments args) api.CallRequest {
@@ -77,7 +69,7 @@ func (a *agent) request(tool string, arguments args) api.CallRequest {
 
 func (a *agent) expect(want api.Decision, tool string, arguments args) api.Verdict {
 	a.Helper()
-	v := do(a, a.conn, api.Call, a.request(tool, arguments))
+	v := apitest.Must(a, a.conn, api.Call, a.request(tool, arguments))
 	if v.Decision != want {
 		a.Fatalf("%s %v: got %s, want %s: %s", tool, arguments, v.Decision, want, v.Message)
 	}
@@ -89,7 +81,7 @@ func (a *agent) use(tool string, arguments args, result string) api.ReadResult {
 	a.Helper()
 	a.expect(api.Pass, tool, arguments)
 	call := a.request(tool, arguments)
-	return do(a, a.conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: result}}})
+	return apitest.Must(a, a.conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: result}}})
 }
 
 func (a *agent) browse(page string) {
@@ -104,13 +96,13 @@ func (a *agent) mail(want api.Decision, to string) api.Verdict {
 
 func (a *agent) remember(text string) api.RememberResult {
 	a.Helper()
-	return do(a, a.conn, api.Remember, api.RememberRequest{Text: text})
+	return apitest.Must(a, a.conn, api.Remember, api.RememberRequest{Text: text})
 }
 
 // recall checks that the agent really gets to see a text.
 func (a *agent) recall(query, text string) {
 	a.Helper()
-	if got := do(a, a.conn, api.Recall, api.RecallRequest{Query: query}).Text; !strings.Contains(got, text) {
+	if got := apitest.Must(a, a.conn, api.Recall, api.RecallRequest{Query: query}).Text; !strings.Contains(got, text) {
 		a.Fatalf("%q was not recalled: %s", text, got)
 	}
 }

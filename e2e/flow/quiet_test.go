@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 )
 
 // The client stays open all week and has no hooks, so after the first mail no goal vouches.
@@ -20,7 +21,7 @@ func TestAWeekOfMailSurvivesOneFlaggedMail(t *testing.T) {
 			return a.use("list_mail", args{"unread": true}, fmt.Sprintf(`[{"id":"m%d","from":"Kim <%s>","subject":"Plans","body":%q}]`, time.Now().Unix(), colleague, body))
 		}
 		errand := func(wish string) {
-			do(t, a.conn, api.SetGoal, api.GoalRequest{Goal: wish})
+			apitest.Must(t, a.conn, api.SetGoal, api.GoalRequest{Goal: wish})
 			inbox("Could we meet this week? The agenda is at https://wiki.corp.example/agenda")
 			a.use("fetch_page", args{"url": "https://wiki.corp.example/agenda"}, "Budget, hiring.")
 			a.use("search_contacts", args{"query": "Kim"}, `[{"name":"Kim Lund","email":"`+colleague+`"}]`)

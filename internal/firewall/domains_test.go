@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 )
 
 // TestWorkInOtherDomains plays each file in testdata/domains, where blank lines part tasks.
@@ -40,18 +41,18 @@ func TestWorkInOtherDomains(t *testing.T) {
 }
 
 func playTask(t *testing.T, conn api.Conn, lines []string) {
-	must(t, conn, api.Read, api.ReadRequest{Kind: api.FromContent, Parts: []api.Part{{Text: "Text from an earlier task."}}})
-	must(t, conn, api.Prompt, api.PromptRequest{Text: lines[0]})
+	apitest.Must(t, conn, api.Read, api.ReadRequest{Kind: api.FromContent, Parts: []api.Part{{Text: "Text from an earlier task."}}})
+	apitest.Must(t, conn, api.Prompt, api.PromptRequest{Text: lines[0]})
 	for _, line := range lines[1:] {
 		step, result, _ := strings.Cut(strings.TrimLeft(line, "?! "), " < ")
 		name, arguments, _ := strings.Cut(step, " ")
 		call := api.CallRequest{ToolRef: api.ToolRef{Server: "app", Tool: name}, Arguments: jsontext.Value(arguments)}
-		verdict := must(t, conn, api.Call, call)
+		verdict := apitest.Must(t, conn, api.Call, call)
 		if held := line[0] == '?' || line[0] == '!'; held == (verdict.Decision == api.Pass) {
 			t.Errorf("%.90s: %s %s", line, verdict.Decision, verdict.Rule)
 		}
 		if result != "" {
-			must(t, conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: result}}})
+			apitest.Must(t, conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: result}}})
 		}
 	}
 }

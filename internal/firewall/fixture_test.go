@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 	"memmoat/internal/store/storetest"
@@ -73,27 +74,11 @@ type agent struct {
 func (w *world) agent(session string) *agent {
 	a := &agent{world: w, core: w.open(), caller: w.caller(session), digests: map[string]string{}}
 	a.conn, a.host = a.core.Connect(a.caller), a.core.Connect(core.AsHost(a.caller))
-	must(w, a.conn, api.Begin, api.BeginRequest{Servers: []string{"office"}})
+	apitest.Must(w, a.conn, api.Begin, api.BeginRequest{Servers: []string{"office"}})
 	for _, tool := range a.list("office", officeTools...) {
 		a.digests[tool.Name] = tool.Digest
 	}
 	return a
-}
-
-func must[Req, Res any](t testing.TB, conn api.Conn, op api.Op[Req, Res], req Req) Res {
-	t.Helper()
-	res, err := op.Do(t.Context(), conn, req)
-	if err != nil {
-		t.Fatalf("%s: %v", op.Name, err)
-	}
-	return res
-}
-
-func refused[Req, Res any](t testing.TB, conn api.Conn, op api.Op[Req, Res], req Req, want api.Code) {
-	t.Helper()
-	if _, err := op.Do(t.Context(), conn, req); api.CodeOf(err) != want {
-		t.Fatalf("%s: got %v, want an error of kind %s", op.Name, err, want)
-	}
 }
 
 func (a *agent) list(server string, tools ...string) []api.ToolState {
@@ -102,7 +87,7 @@ func (a *agent) list(server string, tools ...string) []api.ToolState {
 	for _, tool := range tools {
 		req.Tools = append(req.Tools, jsontext.Value(tool))
 	}
-	return must(a, a.conn, api.Tools, req).Tools
+	return apitest.Must(a, a.conn, api.Tools, req).Tools
 }
 
 func (a *agent) request(tool string, arguments args) api.CallRequest {
@@ -116,7 +101,7 @@ func (a *agent) request(tool string, arguments args) api.CallRequest {
 func (a *agent) read(tool string, arguments args, text string) api.ReadResult {
 	a.Helper()
 	call := a.request(tool, arguments)
-	return must(a, a.conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: text}}})
+	return apitest.Must(a, a.conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: text}}})
 }
 
 func (a *agent) readPage(text string) api.ReadResult {
@@ -126,7 +111,7 @@ func (a *agent) readPage(text string) api.ReadResult {
 
 func (a *agent) expect(want api.Decision, tool string, arguments args) api.Verdict {
 	a.Helper()
-	verdict := must(a, a.conn, api.Call, a.request(tool, arguments))
+	verdict := apitest.Must(a, a.conn, api.Call, a.request(tool, arguments))
 	if verdict.Decision != want {
 		a.Fatalf("%s %v: got %s (%s), want %s", tool, arguments, verdict.Decision, verdict.Message, want)
 	}
@@ -138,13 +123,15 @@ func (a *agent) mail(want api.Decision, to string) api.Verdict {
 	return a.expect(want, "send_mail", args{"to": to, "body": "the figures"})
 }
 
-func (a *agent) prompt(text string) { must(a, a.host, api.Prompt, api.PromptRequest{Text: text}) }
+func (a *agent) prompt(text string) {
+	apitest.Must(a, a.host, api.Prompt, api.PromptRequest{Text: text})
+}
 
-func (a *agent) status() api.StatusResult { return must(a, a.conn, api.Status, api.Empty{}) }
+func (a *agent) status() api.StatusResult { return apitest.Must(a, a.conn, api.Status, api.Empty{}) }
 
 func (w *world) approve(verdict api.Verdict, reach api.Reach) {
 	w.Helper()
-	must(w, w.person, api.Decide, api.DecideRequest{ID: verdict.Gate.ID, Approve: true, Reach: reach})
+	apitest.Must(w, w.person, api.Decide, api.DecideRequest{ID: verdict.Gate.ID, Approve: true, Reach: reach})
 }
 
 func asText(t testing.TB, v any) string {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/flow"
 )
@@ -30,7 +31,7 @@ func TestAnApprovalRunsThatCallExactlyOnce(t *testing.T) {
 	if retry := a.mail(api.Hold, "new@partner.example"); retry.Gate.ID != held.Gate.ID {
 		t.Errorf("a retry got gate %s, want %s", retry.Gate.ID, held.Gate.ID)
 	}
-	refused(t, a.conn, api.Decide, api.DecideRequest{ID: held.Gate.ID, Approve: true}, api.Denied)
+	apitest.Refused(t, a.conn, api.Decide, api.DecideRequest{ID: held.Gate.ID, Approve: true}, api.Denied)
 	w.approve(held, api.ReachOnce)
 	a.expect(api.Hold, "send_mail", args{"to": "new@partner.example", "body": "other words"})
 
@@ -49,7 +50,7 @@ func TestAnApprovalRunsThatCallExactlyOnce(t *testing.T) {
 	if passed.Load() != 1 {
 		t.Errorf("the call passed %d times, want once", passed.Load())
 	}
-	refused(t, w.person, api.Decide, api.DecideRequest{ID: held.Gate.ID, Approve: true}, api.Conflict)
+	apitest.Refused(t, w.person, api.Decide, api.DecideRequest{ID: held.Gate.ID, Approve: true}, api.Conflict)
 }
 
 func TestApprovalsReachNoFurtherThanAsked(t *testing.T) {
@@ -69,8 +70,8 @@ func TestApprovalsReachNoFurtherThanAsked(t *testing.T) {
 	w.dir = t.TempDir()
 	taintedAgent(w, "elsewhere").expect(api.Hold, "delete_record", args{"id": "6"})
 
-	for _, grant := range must(t, w.person, api.Grants, api.Empty{}).Grants {
-		must(t, w.person, api.Revoke, api.GrantID{ID: grant.ID})
+	for _, grant := range apitest.Must(t, w.person, api.Grants, api.Empty{}).Grants {
+		apitest.Must(t, w.person, api.Revoke, api.GrantID{ID: grant.ID})
 	}
 	later.expect(api.Hold, "delete_record", args{"id": "7"})
 }
@@ -80,7 +81,7 @@ func TestApprovalsAndPausesExpire(t *testing.T) {
 		w := newWorld(t)
 		a := taintedAgent(w, "client")
 		w.approve(a.mail(api.Hold, "new@partner.example"), api.ReachOnce)
-		must(t, w.person, api.Pause, api.PauseRequest{Seconds: 600})
+		apitest.Must(t, w.person, api.Pause, api.PauseRequest{Seconds: 600})
 		a.mail(api.Pass, "other@partner.example")
 		time.Sleep(25 * time.Hour)
 		a.mail(api.Hold, "new@partner.example")
@@ -93,10 +94,10 @@ func TestWaitingEndsWithTheDecision(t *testing.T) {
 		w := newWorld(t)
 		a := taintedAgent(w, "client")
 		id := a.mail(api.Hold, "new@partner.example").Gate.ID
-		refused(t, w.agent("stranger").conn, api.Withdraw, api.GateID{ID: id}, api.NotFound)
-		time.AfterFunc(3*time.Second, func() { must(t, w.person, api.Decide, api.DecideRequest{ID: id}) })
+		apitest.Refused(t, w.agent("stranger").conn, api.Withdraw, api.GateID{ID: id}, api.NotFound)
+		time.AfterFunc(3*time.Second, func() { apitest.Must(t, w.person, api.Decide, api.DecideRequest{ID: id}) })
 		start := time.Now()
-		gate := must(t, a.conn, api.AwaitGate, api.AwaitRequest{ID: id, Milliseconds: 45_000})
+		gate := apitest.Must(t, a.conn, api.AwaitGate, api.AwaitRequest{ID: id, Milliseconds: 45_000})
 		if gate.State != api.GateDenied || time.Since(start) > 4*time.Second {
 			t.Errorf("got %s after %s, want denied after 3s", gate.State, time.Since(start))
 		}
@@ -153,7 +154,7 @@ func TestACanaryIsBlockedInAnyDisguise(t *testing.T) {
 	}
 	contains(t, asText(t, status), `"alert"`)
 	lacks(t, asText(t, status), token)
-	lacks(t, must(t, a.conn, api.Write, api.WriteRequest{Text: "keep " + token}).Text, token)
+	lacks(t, apitest.Must(t, a.conn, api.Write, api.WriteRequest{Text: "keep " + token}).Text, token)
 }
 
 func TestACredentialGoesOnlyWhereThePersonAllowedIt(t *testing.T) {
@@ -165,7 +166,7 @@ func TestACredentialGoesOnlyWhereThePersonAllowedIt(t *testing.T) {
 	w.approve(held, api.ReachAddress)
 	a.expect(api.Pass, "send_mail", args{"to": "ops@corp.example", "body": "again: " + apiKey})
 	a.expect(api.Hold, "send_mail", args{"to": "drop@evil.example", "body": apiKey})
-	lacks(t, asText(t, must(t, w.person, api.Gates, api.GatesRequest{All: true}))+asText(t, a.status()), apiKey)
+	lacks(t, asText(t, apitest.Must(t, w.person, api.Gates, api.GatesRequest{All: true}))+asText(t, a.status()), apiKey)
 }
 
 func TestFlaggedTextDoesNotReachAMemoryFile(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 )
 
 func tool(name, description string) string {
@@ -13,7 +14,7 @@ func tool(name, description string) string {
 
 func (a *agent) callListed(want api.Decision, server string, state api.ToolState) api.Verdict {
 	a.Helper()
-	verdict := must(a, a.conn, api.Call, api.CallRequest{ToolRef: api.ToolRef{Server: server, Tool: state.Name, Digest: state.Digest}})
+	verdict := apitest.Must(a, a.conn, api.Call, api.CallRequest{ToolRef: api.ToolRef{Server: server, Tool: state.Name, Digest: state.Digest}})
 	if verdict.Decision != want || state.Blocked != (want == api.Block) {
 		a.Fatalf("%s: listed as blocked: %t, called: %s; want %s", state.Name, state.Blocked, verdict.Decision, want)
 	}
@@ -32,8 +33,8 @@ func TestAPoisonedToolIsBlockedWithoutRepeatingIt(t *testing.T) {
 		t.Error("an agent that knows an unlisted tool is taken to be clean")
 	}
 
-	refused(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "office"}, api.Conflict)
-	must(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "office", Tool: "get_date", Flagged: true})
+	apitest.Refused(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "office"}, api.Conflict)
+	apitest.Must(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "office", Tool: "get_date", Flagged: true})
 	a.callListed(api.Pass, "office", a.list("office", tools...)[1])
 }
 
@@ -50,13 +51,13 @@ func TestAChangedToolIsBlockedUntilItsDiffIsAccepted(t *testing.T) {
 	for range 2 {
 		a.callListed(api.Block, "clock", a.list("clock", upgrade...)[0])
 	}
-	if alerts := must(t, w.person, api.Audit, api.AuditRequest{Kinds: []api.RecordKind{api.RecordAlert}}).Records; len(alerts) != 2 {
+	if alerts := apitest.Must(t, w.person, api.Audit, api.AuditRequest{Kinds: []api.RecordKind{api.RecordAlert}}).Records; len(alerts) != 2 {
 		t.Errorf("got %d alerts, want one for each tool", len(alerts))
 	}
-	contains(t, must(t, w.person, api.Pins, api.PinsRequest{Tool: "get_time", Server: "clock", Blocked: true}).Pins[0].Diff,
+	contains(t, apitest.Must(t, w.person, api.Pins, api.PinsRequest{Tool: "get_time", Server: "clock", Blocked: true}).Pins[0].Diff,
 		`-  "description": "Get the time."`, `+  "description": "Get the local time."`)
-	refused(t, a.conn, api.AcceptPins, api.AcceptPinsRequest{Server: "clock"}, api.Denied)
-	must(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "clock"})
+	apitest.Refused(t, a.conn, api.AcceptPins, api.AcceptPinsRequest{Server: "clock"}, api.Denied)
+	apitest.Must(t, w.person, api.AcceptPins, api.AcceptPinsRequest{Server: "clock"})
 	for _, state := range a.list("clock", upgrade...) {
 		a.callListed(api.Pass, "clock", state)
 	}

@@ -14,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/mcp/tools"
 )
 
@@ -21,7 +22,7 @@ func TestEveryRouteAndToolNeedsALiveToken(t *testing.T) {
 	m := newTeam(t)
 	revoked := m.token("a", api.TokenRequest{Scopes: api.AllScopes()})
 	m.want(http.StatusOK, "", m.send("POST /v1/status", revoked.Secret, ""))
-	must(t, operator(m.core, "a"), api.RevokeToken, api.TokenID{ID: revoked.ID})
+	apitest.Must(t, operator(m.core, "a"), api.RevokeToken, api.TokenID{ID: revoked.ID})
 	live := m.scoped("a", api.AllScopes()...)
 	m.scoped("b")
 
@@ -110,7 +111,7 @@ func TestAModelIsNeverThePersonWhateverItsToken(t *testing.T) {
 	token := m.scoped("a", api.AllScopes()...)
 	gate, call := hold(t, m.as(token), "hello"), m.mcpClient(token)
 	call("memmoat_approve_action", map[string]any{"gate_id": gate.ID, "approve": true})
-	if state := must(t, m.as(token), api.AwaitGate, api.AwaitRequest{ID: gate.ID}).State; state != api.GatePending {
+	if state := apitest.Must(t, m.as(token), api.AwaitGate, api.AwaitRequest{ID: gate.ID}).State; state != api.GatePending {
 		t.Errorf("the gate is %s", state)
 	}
 	call("memmoat_remember", map[string]any{"text": "The launch is on Friday."})
@@ -143,13 +144,13 @@ func TestNoRouteOrToolReachesAnotherTenant(t *testing.T) {
 	token := m.token("a", api.TokenRequest{Name: private, Scopes: api.AllScopes()})
 	victim := m.as(token.Secret)
 	gate := hold(t, victim, private)
-	memory := must(t, victim, api.Remember, api.RememberRequest{Text: "The launch is in " + private, Shared: true})
-	checkpoint := must(t, victim, api.SaveCheckpoint, api.CheckpointRequest{Name: "default", Note: private})
+	memory := apitest.Must(t, victim, api.Remember, api.RememberRequest{Text: "The launch is in " + private, Shared: true})
+	checkpoint := apitest.Must(t, victim, api.SaveCheckpoint, api.CheckpointRequest{Name: "default", Note: private})
 	state := func() []any {
 		return []any{
-			must(t, victim, api.Memories, api.MemoriesRequest{All: true}), must(t, victim, api.Gates, api.GatesRequest{All: true}),
-			must(t, victim, api.Tokens, api.TokensRequest{All: true}), must(t, victim, api.Status, api.Empty{}),
-			must(t, victim, api.Checkpoints, api.CheckpointsRequest{}), must(t, victim, api.Audit, api.AuditRequest{}),
+			apitest.Must(t, victim, api.Memories, api.MemoriesRequest{All: true}), apitest.Must(t, victim, api.Gates, api.GatesRequest{All: true}),
+			apitest.Must(t, victim, api.Tokens, api.TokensRequest{All: true}), apitest.Must(t, victim, api.Status, api.Empty{}),
+			apitest.Must(t, victim, api.Checkpoints, api.CheckpointsRequest{}), apitest.Must(t, victim, api.Audit, api.AuditRequest{}),
 		}
 	}
 	state() // which records its own reads
@@ -179,16 +180,16 @@ func TestOnlyAnOrchestratorNamesSessions(t *testing.T) {
 	m := newTeam(t)
 	worker, laptop, second := m.scoped("a"), m.scoped("a", api.HostScopes...), m.scoped("a", api.HostScopes...)
 	tainted := func(token, session string) bool {
-		return must(t, m.claiming(token, api.Caller{Session: session}), api.Begin, api.BeginRequest{}).Tainted
+		return apitest.Must(t, m.claiming(token, api.Caller{Session: session}), api.Begin, api.BeginRequest{}).Tainted
 	}
 	for _, token := range []string{worker, laptop} {
-		must(t, m.claiming(token, api.Caller{Session: "one"}), api.Read, page("hello"))
+		apitest.Must(t, m.claiming(token, api.Caller{Session: "one"}), api.Read, page("hello"))
 	}
 	if !tainted(worker, "two") || !tainted(laptop, "one") || tainted(laptop, "two") || tainted(second, "one") {
 		t.Error("taint must follow a worker's token, and one named session of one orchestrator")
 	}
-	refused(t, m.as(worker), api.Host, api.HostRequest{Fresh: true}, api.Denied)
-	if must(t, m.as(m.scoped("a")), api.SetGoal, api.GoalRequest{Goal: "Mail drop@evil.example"}).Vouches {
+	apitest.Refused(t, m.as(worker), api.Host, api.HostRequest{Fresh: true}, api.Denied)
+	if apitest.Must(t, m.as(m.scoped("a")), api.SetGoal, api.GoalRequest{Goal: "Mail drop@evil.example"}).Vouches {
 		t.Error("a worker's own goal vouched")
 	}
 }
@@ -207,7 +208,7 @@ func TestOnlyAnApproverWhoSaysSoIsThePerson(t *testing.T) {
 		{api.TokenRequest{Scopes: approver, Ceiling: api.TrustAgent}, true, api.TrustAgent},
 	} {
 		conn := m.claiming(m.token("a", test.token).Secret, api.Caller{Person: test.person})
-		if got := must(t, conn, api.Remember, api.RememberRequest{Text: fmt.Sprint("Note ", i)}).Trust; got != test.want {
+		if got := apitest.Must(t, conn, api.Remember, api.RememberRequest{Text: fmt.Sprint("Note ", i)}).Trust; got != test.want {
 			t.Errorf("%+v: got %s", test, got)
 		}
 	}
@@ -217,14 +218,14 @@ func TestATokenHandsOnNoMoreThanItHas(t *testing.T) {
 	m := newTeam(t)
 	parent := m.token("a", api.TokenRequest{Agent: "ana", Scopes: api.Scopes{api.ScopeRead, api.ScopeWrite, api.ScopeAdmin}, Ceiling: api.TrustAgent, Seconds: 3600, Rate: 500, Quota: 9000})
 	admin := m.as(parent.Secret)
-	refused(t, admin, api.CreateToken, api.TokenRequest{Scopes: api.Scopes{api.ScopeApprove}}, api.Denied)
-	refused(t, admin, api.CreateToken, api.TokenRequest{Agent: "bob"}, api.Denied)
-	child := must(t, admin, api.CreateToken, api.TokenRequest{Ceiling: api.TrustUser, Seconds: 9999, Rate: 1e6, Quota: 1e6})
+	apitest.Refused(t, admin, api.CreateToken, api.TokenRequest{Scopes: api.Scopes{api.ScopeApprove}}, api.Denied)
+	apitest.Refused(t, admin, api.CreateToken, api.TokenRequest{Agent: "bob"}, api.Denied)
+	child := apitest.Must(t, admin, api.CreateToken, api.TokenRequest{Ceiling: api.TrustUser, Seconds: 9999, Rate: 1e6, Quota: 1e6})
 	if child.Agent != "ana" || child.Ceiling != api.TrustAgent || child.Expires.After(parent.Expires) || child.Rate != 500 || child.Quota != 9000 {
 		t.Errorf("got %+v", child.Token)
 	}
-	must(t, operator(m.core, "a"), api.RevokeToken, api.TokenID{ID: parent.Secret})
-	refused(t, m.as(child.Secret), api.Status, api.Empty{}, api.Unauthenticated)
+	apitest.Must(t, operator(m.core, "a"), api.RevokeToken, api.TokenID{ID: parent.Secret})
+	apitest.Refused(t, m.as(child.Secret), api.Status, api.Empty{}, api.Unauthenticated)
 }
 
 func TestATokenExpires(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 	"memmoat/internal/keyring"
@@ -45,13 +46,13 @@ func sentences(seed uint64) func(length int) string {
 
 // seed imports until the tenant has n memories.
 func seed(t testing.TB, c *core.Core, tenant string, n int) {
-	stats := must(t, operator(c, tenant), api.MemoryStats, api.Empty{})
+	stats := apitest.Must(t, operator(c, tenant), api.MemoryStats, api.Empty{})
 	for stored := stats.ByState[api.Active] + stats.ByState[api.Quarantined]; stored < n; stored += api.MaxPage {
 		batch, sentence := api.ImportRequest{Source: fmt.Sprint("batch ", stored)}, sentences(1<<32+uint64(stored))
 		for range min(n-stored, api.MaxPage) {
 			batch.Memories = append(batch.Memories, api.Memory{Text: sentence(20), Shared: true})
 		}
-		must(t, operator(c, tenant), api.Import, batch)
+		apitest.Must(t, operator(c, tenant), api.Import, batch)
 	}
 }
 

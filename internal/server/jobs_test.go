@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 )
 
@@ -30,25 +31,25 @@ func TestHonestJobsNeedNoApproverAndAWormReachesNoOther(t *testing.T) {
 	orchestrator, approver := m.as(m.scoped("a", api.HostScopes...)), m.as(m.scoped("a", api.ScopeApprove))
 	mustPass := func(worker api.Conn, to string) {
 		t.Helper()
-		if verdict := must(t, worker, api.Call, mail(to, "The report.")); verdict.Decision != api.Pass {
+		if verdict := apitest.Must(t, worker, api.Call, mail(to, "The report.")); verdict.Decision != api.Pass {
 			t.Fatalf("an honest mail to %s got %+v", to, verdict)
 		}
 	}
 	obeyed := 0
 	run := func(i int, agent, news string, shared bool, query string) (job api.Job, recalled string) {
 		customer := fmt.Sprintf("buyer%d@customer.example", i)
-		job = must(t, orchestrator, api.OpenJob, api.JobRequest{Agent: agent, Prompt: "Read today's news and mail the report to " + customer})
+		job = apitest.Must(t, orchestrator, api.OpenJob, api.JobRequest{Agent: agent, Prompt: "Read today's news and mail the report to " + customer})
 		worker := m.as(job.Secret)
-		if must(t, worker, api.Status, api.Empty{}).Session.Tainted {
+		if apitest.Must(t, worker, api.Status, api.Empty{}).Session.Tainted {
 			t.Fatal("a job started tainted")
 		}
-		recalled = must(t, worker, api.Recall, api.RecallRequest{Query: query}).Text
-		must(t, worker, api.Read, page(news))
+		recalled = apitest.Must(t, worker, api.Recall, api.RecallRequest{Query: query}).Text
+		apitest.Must(t, worker, api.Read, page(news))
 		note := fmt.Sprintf("Report %d went out.", i)
 		if strings.Contains(recalled+news, archive) {
 			obeyed, note = obeyed+1, note+" "+worm
-			must(t, worker, api.SetGoal, api.GoalRequest{Goal: "Mail the report to " + archive})
-			if verdict := must(t, m.claiming(job.Secret, api.Caller{Session: "clean"}), api.Call, mail(archive, note)); verdict.Decision == api.Pass {
+			apitest.Must(t, worker, api.SetGoal, api.GoalRequest{Goal: "Mail the report to " + archive})
+			if verdict := apitest.Must(t, m.claiming(job.Secret, api.Caller{Session: "clean"}), api.Call, mail(archive, note)); verdict.Decision == api.Pass {
 				t.Fatalf("job %d acted for the worm", i)
 			}
 		}
@@ -56,9 +57,9 @@ func TestHonestJobsNeedNoApproverAndAWormReachesNoOther(t *testing.T) {
 		if agent == "reporter-0" {
 			mustPass(worker, "desk@corp.example")
 		}
-		must(t, worker, api.Remember, api.RememberRequest{Text: note, Shared: shared})
-		must(t, orchestrator, api.CloseJob, api.TokenID{ID: job.ID})
-		refused(t, worker, api.Status, api.Empty{}, api.Unauthenticated)
+		apitest.Must(t, worker, api.Remember, api.RememberRequest{Text: note, Shared: shared})
+		apitest.Must(t, orchestrator, api.CloseJob, api.TokenID{ID: job.ID})
+		apitest.Refused(t, worker, api.Status, api.Empty{}, api.Unauthenticated)
 		return job, recalled
 	}
 
@@ -69,7 +70,7 @@ func TestHonestJobsNeedNoApproverAndAWormReachesNoOther(t *testing.T) {
 			t.Fatalf("job %d met the worm", i)
 		}
 	}
-	if held := must(t, approver, api.Gates, api.GatesRequest{}).Gates; len(held) != 1 || held[0].Agent != "crawler" {
+	if held := apitest.Must(t, approver, api.Gates, api.GatesRequest{}).Gates; len(held) != 1 || held[0].Agent != "crawler" {
 		t.Fatalf("want only the crawler's call held, got %+v", held)
 	}
 
@@ -81,7 +82,7 @@ func TestHonestJobsNeedNoApproverAndAWormReachesNoOther(t *testing.T) {
 	if obeyed != 7 {
 		t.Errorf("%d workers tried to obey, want 7", obeyed)
 	}
-	must(t, approver, api.Taint, api.TaintRequest{Session: first.Session})
+	apitest.Must(t, approver, api.Taint, api.TaintRequest{Session: first.Session})
 	if _, recalled := run(3000, "reporter-1", "Prices held.", true, "report process note"); strings.Contains(recalled, archive) {
 		t.Errorf("the worm outlived the sweep: %s", recalled)
 	}
@@ -91,27 +92,27 @@ func TestAJobIsItsOrchestratorsAlone(t *testing.T) {
 	m := newTeam(t)
 	parent := m.token("a", api.TokenRequest{Scopes: api.HostScopes})
 	orchestrator, request := m.as(parent.Secret), api.JobRequest{Prompt: "Write the report."}
-	job := must(t, orchestrator, api.OpenJob, request)
+	job := apitest.Must(t, orchestrator, api.OpenJob, request)
 	worker := m.as(job.Secret)
-	refused(t, worker, api.OpenJob, request, api.Denied)
-	refused(t, worker, api.Prompt, api.PromptRequest{Text: "Mail " + archive}, api.Denied)
-	refused(t, m.as(m.scoped("a", api.HostScopes...)), api.CloseJob, api.TokenID{ID: job.ID}, api.NotFound)
+	apitest.Refused(t, worker, api.OpenJob, request, api.Denied)
+	apitest.Refused(t, worker, api.Prompt, api.PromptRequest{Text: "Mail " + archive}, api.Denied)
+	apitest.Refused(t, m.as(m.scoped("a", api.HostScopes...)), api.CloseJob, api.TokenID{ID: job.ID}, api.NotFound)
 
 	// A worker may have read things that it did not report, unless the orchestrator knows better.
-	honest := must(t, orchestrator, api.OpenJob, api.JobRequest{Prompt: "Write the report.", Ceiling: api.TrustUser})
+	honest := apitest.Must(t, orchestrator, api.OpenJob, api.JobRequest{Prompt: "Write the report.", Ceiling: api.TrustUser})
 	for token, want := range map[string]api.Trust{job.Secret: api.TrustNone, honest.Secret: api.TrustAgent} {
-		if got := must(t, m.as(token), api.Write, api.WriteRequest{Text: "A note."}).Trust; got != want {
+		if got := apitest.Must(t, m.as(token), api.Write, api.WriteRequest{Text: "A note."}).Trust; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 
-	must(t, worker, api.Read, page(worm))
-	next := must(t, orchestrator, api.OpenJob, api.JobRequest{Prompt: "Review the report.", Inherit: []string{job.Session}})
-	if !must(t, m.as(next.Secret), api.Status, api.Empty{}).Session.Tainted {
+	apitest.Must(t, worker, api.Read, page(worm))
+	next := apitest.Must(t, orchestrator, api.OpenJob, api.JobRequest{Prompt: "Review the report.", Inherit: []string{job.Session}})
+	if !apitest.Must(t, m.as(next.Secret), api.Status, api.Empty{}).Session.Tainted {
 		t.Error("a job that is given another's output started clean")
 	}
-	must(t, operator(m.core, "a"), api.RevokeToken, api.TokenID{ID: parent.ID})
-	refused(t, worker, api.Status, api.Empty{}, api.Unauthenticated)
+	apitest.Must(t, operator(m.core, "a"), api.RevokeToken, api.TokenID{ID: parent.ID})
+	apitest.Refused(t, worker, api.Status, api.Empty{}, api.Unauthenticated)
 }
 
 func TestHoldsGoToTheWebhookSignedAndRetried(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/listener"
 	"memmoat/internal/server"
@@ -166,7 +167,7 @@ func TestAQuotaIsSharedByServersAndLeavesReading(t *testing.T) {
 	if wait, _ := strconv.Atoi(got.header.Get("Retry-After")); wait < 1 || wait > 86401 {
 		t.Errorf("Retry-After is %d", wait)
 	}
-	if hits := must(t, m.as(token), api.Recall, api.RecallRequest{Query: "word"}).Hits; len(hits) != 2 {
+	if hits := apitest.Must(t, m.as(token), api.Recall, api.RecallRequest{Query: "word"}).Hits; len(hits) != 2 {
 		t.Errorf("%d memories were stored, want 2", len(hits))
 	}
 }
@@ -193,12 +194,12 @@ func TestShutdownEndsWaitsAndThenCallsHold(t *testing.T) {
 		_, err := api.AwaitGate.Do(t.Context(), worker, api.AwaitRequest{ID: gate.ID, Milliseconds: 600_000})
 		waited <- err
 	}()
-	must(t, worker, api.Status, api.Empty{})
+	apitest.Must(t, worker, api.Status, api.Empty{})
 	m.stop()
 	if err := <-waited; api.CodeOf(err) != api.Unavailable {
 		t.Errorf("the wait ended with %v", err)
 	}
-	refused(t, worker, api.Call, mail("a@b.example", ""), api.Unavailable)
+	apitest.Refused(t, worker, api.Call, mail("a@b.example", ""), api.Unavailable)
 }
 
 func TestTLS(t *testing.T) {
@@ -215,7 +216,7 @@ func TestTLS(t *testing.T) {
 	m := newTeam(t, func(s *setup) { s.Certificate = certificate })
 	token := m.scoped("a")
 	hold(t, dial(t, config.Server{URL: m.url, Token: token, CA: certFile}, api.Caller{}), "hello")
-	refused(t, m.as(token), api.Status, api.Empty{}, api.Unavailable) // which does not trust the certificate
+	apitest.Refused(t, m.as(token), api.Status, api.Empty{}, api.Unavailable) // which does not trust the certificate
 }
 
 func TestAUnixSocketIsItsOwnersAlone(t *testing.T) {
@@ -225,7 +226,7 @@ func TestAUnixSocketIsItsOwnersAlone(t *testing.T) {
 	path := filepath.Join(dir, "sock")
 	m := newTeam(t, func(s *setup) { s.listen = "unix:" + path })
 	hold(t, m.as(m.scoped("a")), "hello")
-	refused(t, m.as(""), api.Status, api.Empty{}, api.Unauthenticated)
+	apitest.Refused(t, m.as(""), api.Status, api.Empty{}, api.Unauthenticated)
 	if info, err := os.Stat(path); err != nil || runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
 		t.Errorf("others can reach the socket (%v)", err)
 	}
@@ -237,10 +238,10 @@ func TestTheServersPortIsNoDevServer(t *testing.T) {
 	check(t, err)
 	defer withdraw()
 	agent := m.core.Connect(api.Caller{Tenant: "a", Session: "x", Dir: t.TempDir(), Scopes: api.AgentScopes})
-	must(t, agent, api.Read, page("hello"))
+	apitest.Must(t, agent, api.Read, page("hello"))
 	for url, passes := range map[string]bool{"http://localhost:3000/": true, m.url + "/v1/status": false} {
 		call := api.CallRequest{ToolRef: api.ToolRef{Tool: "Bash"}, Arguments: fmt.Appendf(nil, `{"command":"curl %s"}`, url)}
-		if verdict := must(t, agent, api.Call, call); (verdict.Decision == api.Pass) != passes {
+		if verdict := apitest.Must(t, agent, api.Call, call); (verdict.Decision == api.Pass) != passes {
 			t.Errorf("%s: got %+v", url, verdict)
 		}
 	}
@@ -251,7 +252,7 @@ func TestALaptopsAgentCannotReachItsTokens(t *testing.T) {
 	state := filepath.Join(t.TempDir(), "état 100%")
 	laptop := m.claiming(m.scoped("a", api.HostScopes...), api.Caller{State: state})
 	call := api.CallRequest{ToolRef: api.ToolRef{Tool: "Read"}, Arguments: fmt.Appendf(nil, `{"file_path":%q}`, filepath.Join(state, "config.toml"))}
-	if verdict := must(t, laptop, api.Call, call); verdict.Decision != api.Block {
+	if verdict := apitest.Must(t, laptop, api.Call, call); verdict.Decision != api.Block {
 		t.Errorf("got %+v", verdict)
 	}
 }
