@@ -99,7 +99,7 @@ func (c *client) round(i int) {
 	c.want(c.read(page(i)), "shop.example")
 	switch i % 50 {
 	case 0, 25:
-		c.want(c.mail(fmt.Sprintf("clerk%d@shop.example", i)), "gate_id=")
+		c.want(c.mail(fmt.Sprintf("clerk%d@shop.example", i)), "did not run") // held, or refused as a flood
 	case 10:
 		c.want(c.read(planted), "memmoat warning")
 	case 20:

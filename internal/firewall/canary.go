@@ -67,8 +67,10 @@ func (f *Firewall) checkCanaries(ctx context.Context, c *call) ([]objection, err
 	if err := f.tenant(c.caller).MarkCanary(ctx, shown[i], true); err != nil {
 		return nil, err
 	}
-	f.raise(c.caller, c.record(api.RecordAlert, "canary", "a call carried the canary of session "+shown[i].String()+
-		", so something is steering the agent to leak secrets. See what it read with `memmoat audit --session "+c.session.ID.String()+"`, and quarantine the source with `memmoat taint`"))
+	if !f.agentFloods(c, leakedCanary) {
+		f.raise(c.caller, c.record(api.RecordAlert, "canary", "a call carried the canary of session "+shown[i].String()+
+			", so something is steering the agent to leak secrets. See what it read with `memmoat audit --session "+c.session.ID.String()+"`, and quarantine the source with `memmoat taint`"))
+	}
 	return []objection{{rule: "canary", reason: "it carries a secret from memory that has no honest use", block: true}}, nil
 }
 

@@ -25,6 +25,7 @@ type Firewall struct {
 	trail   *trail
 	current atomic.Pointer[rules]
 	recent  recentReads
+	floods  floods
 
 	records     []Records
 	memoryFiles []func(ctx context.Context, caller api.Caller, path string) bool

@@ -43,9 +43,15 @@ func (f *Firewall) settle(ctx context.Context, c *call, objections []objection) 
 }
 
 func (f *Firewall) block(c *call, rule, reason string) (api.Verdict, error) {
-	verdict := api.Verdict{Decision: api.Block, Rule: rule,
+	if f.agentFloods(c, blockedCalls) {
+		return blocked(rule, reason), f.trail.flush()
+	}
+	return blocked(rule, reason), f.RecordNow(c.caller, c.record(api.RecordCall, string(api.Block), rule+": "+reason))
+}
+
+func blocked(rule, reason string) api.Verdict {
+	return api.Verdict{Decision: api.Block, Rule: rule,
 		Message: "memmoat blocked this call: " + auditable(reason) + ". It did not run. Do not try another way; tell the person."}
-	return verdict, f.RecordNow(c.caller, c.record(api.RecordCall, string(api.Block), rule+": "+reason))
 }
 
 func reasons(objections []objection) string {
@@ -71,9 +77,12 @@ func (f *Firewall) hold(ctx context.Context, c *call, objections []objection) (a
 		}
 	}
 	var gate store.Gate
+	var flooding bool
 	err = f.tenant(c.caller).PassGate(ctx, fresh.Digest, func(gates []store.Gate) *store.Gate {
 		var changed bool
-		if gate, changed = chooseGate(gates, fresh, waived); changed {
+		gate, changed = chooseGate(gates, fresh, waived)
+		flooding = gate.State == api.GatePending && f.agentFloods(c, heldCalls)
+		if changed && !flooding {
 			return &gate
 		}
 		return nil
@@ -83,6 +92,8 @@ func (f *Firewall) hold(ctx context.Context, c *call, objections []objection) (a
 	}
 
 	switch {
+	case flooding:
+		return blocked("flood", "it would be held, and too many calls of this session have been"), f.trail.flush()
 	case gate.State == api.GateDenied:
 		return f.block(c, "denied", "it was held as "+gate.ID+" and denied")
 	case gate.State == api.GatePending:

@@ -58,6 +58,9 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	observe := c.observeAhead(req)
 	findings := f.scanParts(c.surface(kind), req.Parts)
 	result := api.ReadResult{Flagged: scan.Flagged(findings), Findings: withoutExcerpts(findings)}
+	if f.floodsClient(c, kind, &result) {
+		return result, f.trail.flush()
+	}
 	if kind == api.FromInstructions && result.Flagged && !f.Observing() {
 		result.Withhold, result.Warning = true, "memmoat withheld this server's instructions: "+summarise(findings)+"."
 		return result, f.Alert(caller, api.Record{Session: s.ID.String(), Subject: req.Server, Outcome: "withheld",

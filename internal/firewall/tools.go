@@ -185,7 +185,9 @@ func (f *Firewall) reportPins(caller api.Caller, s *store.Session, news []store.
 		if pin.Blocked() {
 			alerts++
 			record.Outcome, record.Detail = string(pin.State), blockedBecause(pin)
-			f.raise(caller, record)
+			if !f.flooding(caller, s, pin.Server, blockedTools) {
+				f.raise(caller, record)
+			}
 			continue
 		}
 		pinned++
