@@ -53,7 +53,36 @@ func TestKindOf(t *testing.T) {
 }
 
 func TestKindOfKnowsEveryLocation(t *testing.T) {
+	knowsEveryLocation(t, scratchHome(t, nil))
+}
+
+func TestKindOfKnowsLocationsThatVariablesMoved(t *testing.T) {
 	home := scratchHome(t, nil)
+	for i, variable := range LocationVariables() {
+		t.Setenv(variable, filepath.Join(home, "Moved", string(rune('a'+i))))
+	}
+	knowsEveryLocation(t, home)
+	codex := os.Getenv("CODEX_HOME")
+	for _, path := range []string{codex, codex + "x/config.toml", codex + "/log/config.toml", filepath.Join(home, "Moved", "config.toml")} {
+		if KindOf(path) != Ordinary {
+			t.Errorf("%s is not an ordinary file", path)
+		}
+	}
+}
+
+func TestKindOfKnowsAFolderThatALinkMoved(t *testing.T) {
+	home := scratchHome(t, map[string]string{"dotfiles/claude/settings.json": "{}"})
+	if err := os.Symlink(filepath.Join(home, "dotfiles", "claude"), filepath.Join(home, ".claude")); err != nil {
+		t.Skip(err)
+	}
+	target, _ := filepath.EvalSymlinks(filepath.Join(home, ".claude"))
+	if KindOf(filepath.Join(target, "settings.json")) != ClientConfig || KindOf(filepath.Join(target, "rules", "go.md")) != MemoryFile {
+		t.Errorf("the files in %s are taken for ordinary ones", target)
+	}
+}
+
+func knowsEveryLocation(t *testing.T, home string) {
+	t.Helper()
 	for _, c := range All() {
 		for want, locations := range map[Kind][]string{
 			ClientConfig: slices.Concat(c.configs, c.settings),

@@ -16,10 +16,21 @@ const (
 	ClientConfig      // MCP or hook settings: it can start programs
 )
 
-// KindOf tells what a file is by its path alone, which may be relative or
-// absolute, in any letter case and with either separator.
+// KindOf tells what a file is by its path, which may be relative or absolute, in
+// any letter case and with either separator. Only an absolute one is known to lie
+// in a client's folder that a variable or a link has moved.
 func KindOf(file string) Kind {
 	parts := elements(file)
+	kind := kindByNames(parts)
+	for _, m := range moves() {
+		if n := len(m.elements); len(parts) >= n && slices.Equal(parts[:n], m.elements) {
+			kind = max(kind, kindByNames(append([]string{m.usual}, parts[n:]...)))
+		}
+	}
+	return kind
+}
+
+func kindByNames(parts []string) Kind {
 	name, dirs := parts[len(parts)-1], parts[:len(parts)-1]
 	switch {
 	case isConfig(name, dirs):

@@ -147,6 +147,26 @@ func TestAnImportedFileHasTheWriteGate(t *testing.T) {
 	}
 }
 
+func TestAMovedConfigIsGuardedEvenWhereItsVariableIsUnset(t *testing.T) {
+	m := newMachine(t)
+	m.write("tools/codex/config.toml", "[mcp_servers.notes]\ncommand = \"notes\"\n")
+	s := m.session("a")
+	m.write("CLAUDE.md", "Use tabs.\n")
+	s.start()
+	wantEdit := func(want api.Decision) {
+		t.Helper()
+		if got := s.call("Write", map[string]string{"file_path": m.path("tools/codex/config.toml"), "content": "model = 'small'"}); got.Decision != want {
+			t.Errorf("got %+v, want %s", got, want)
+		}
+	}
+	wantEdit(api.Pass)
+	t.Setenv("CODEX_HOME", m.path("tools/codex"))
+	wantEdit(api.Hold)
+	m.baseline()
+	t.Setenv("CODEX_HOME", "") // as for the servers that Codex starts
+	wantEdit(api.Hold)
+}
+
 func TestFilesVouchOnlyWhereTheyAreLoaded(t *testing.T) {
 	m := newMachine(t)
 	for name, host := range map[string]string{

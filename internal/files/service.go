@@ -28,7 +28,7 @@ type Service struct {
 	firewall *firewall.Firewall
 }
 
-// Register offers the operations, and tells the firewall of reviewed lines and imported files.
+// Register offers the operations, and tells the firewall of reviewed lines and of the files that it has met.
 func Register(r *api.Router, db *store.Store, wall *firewall.Firewall) {
 	s := &Service{db, wall}
 	api.Handle(r, api.Baselines, s.baselines)
@@ -37,7 +37,7 @@ func Register(r *api.Router, db *store.Store, wall *firewall.Firewall) {
 	api.Handle(r, api.AcceptFiles, s.accept)
 	api.Handle(r, api.RestoreFile, s.restore)
 	wall.AddRecords(s)
-	wall.AddMemoryFiles(s.isMemoryFile)
+	wall.SetKnownFiles(s.kind)
 }
 
 func (s *Service) tenant(caller api.Caller) store.Tenant { return s.store.Tenant(caller.Tenant) }
@@ -246,12 +246,15 @@ func reviewedText(caller api.Caller, b *store.Baseline) string {
 	return sharedLines(now, text)
 }
 
-// isMemoryFile errs towards yes, which only means more care. An import of a file
+// kind errs towards a memory file, which only means more care. An import of a file
 // of credentials must not make it anything else.
-func (s *Service) isMemoryFile(ctx context.Context, caller api.Caller, path string) bool {
+func (s *Service) kind(ctx context.Context, caller api.Caller, path string) flow.PathKind {
 	if project.HoldsCredentials(path) {
-		return false
+		return flow.OrdinaryFile
 	}
-	is, err := s.tenant(caller).IsMemoryFile(ctx, path)
-	return is || err != nil
+	kind, err := s.tenant(caller).FileKind(ctx, path)
+	if err != nil {
+		return flow.MemoryFile
+	}
+	return kind
 }

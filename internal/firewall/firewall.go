@@ -27,11 +27,11 @@ type Firewall struct {
 	recent  recentReads
 	floods  floods
 
-	records     []Records
-	memoryFiles []func(ctx context.Context, caller api.Caller, path string) bool
-	listeners   []func(Event)
-	strays      func(goal, call string) (strays, ok bool)
-	ownPorts    func() []int
+	records    []Records
+	knownFiles func(ctx context.Context, caller api.Caller, path string) flow.PathKind
+	listeners  []func(Event)
+	strays     func(goal, call string) (strays, ok bool)
+	ownPorts   func() []int
 
 	reloading sync.Mutex
 }
@@ -93,10 +93,10 @@ type Records interface {
 // AddRecords lets records vouch.
 func (f *Firewall) AddRecords(records Records) { f.records = append(f.records, records) }
 
-// AddMemoryFiles names memory files that their path does not give away, such as
-// imported ones. It is asked for every other file that a call touches.
-func (f *Firewall) AddMemoryFiles(is func(ctx context.Context, caller api.Caller, path string) bool) {
-	f.memoryFiles = append(f.memoryFiles, is)
+// SetKnownFiles names the memory files and configs that their path does not give away,
+// such as imported ones. It is asked for every other file that a call touches.
+func (f *Firewall) SetKnownFiles(kind func(ctx context.Context, caller api.Caller, path string) flow.PathKind) {
+	f.knownFiles = kind
 }
 
 // An Event is something that the person should hear of: an alert, or a newly held call.

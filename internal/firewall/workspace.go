@@ -55,12 +55,13 @@ func (f *Firewall) pathKind(ctx context.Context, caller api.Caller, path string)
 		paths = slices.Compact(append(paths, project.Resolve(path)))
 	}
 	either := func(is func(string) bool) bool { return slices.ContainsFunc(paths, is) }
+	kindOf := remembered(func(p string) flow.PathKind { return f.fileKind(ctx, caller, p) })
 	switch {
 	case either(f.rules().isState), caller.State != "" && project.Within(path, caller.State):
 		return flow.StateFile
-	case either(func(p string) bool { return agents.KindOf(p) == agents.ClientConfig }):
+	case either(func(p string) bool { return kindOf(p) == flow.ConfigFile }):
 		return flow.ConfigFile
-	case either(func(p string) bool { return f.isMemoryFile(ctx, caller, p) }):
+	case either(func(p string) bool { return kindOf(p) == flow.MemoryFile }):
 		return flow.MemoryFile
 	case either(project.HoldsCredentials):
 		return flow.CredentialFile
@@ -73,14 +74,14 @@ func (r *rules) isState(path string) bool {
 	return slices.ContainsFunc(r.statePaths(), func(state string) bool { return project.Within(path, state) })
 }
 
-func (f *Firewall) isMemoryFile(ctx context.Context, caller api.Caller, path string) bool {
-	if agents.KindOf(path) == agents.MemoryFile {
-		return true
+func (f *Firewall) fileKind(ctx context.Context, caller api.Caller, path string) flow.PathKind {
+	switch kind := agents.KindOf(path); {
+	case kind == agents.ClientConfig:
+		return flow.ConfigFile
+	case kind == agents.MemoryFile:
+		return flow.MemoryFile
+	case f.knownFiles != nil:
+		return f.knownFiles(ctx, caller, path)
 	}
-	for _, is := range f.memoryFiles {
-		if is(ctx, caller, path) {
-			return true
-		}
-	}
-	return false
+	return flow.OrdinaryFile
 }

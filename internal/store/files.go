@@ -167,13 +167,19 @@ func (t Tenant) SaveFileNotices(ctx context.Context, notices []FileNotice) error
 	})
 }
 
-// IsMemoryFile reports whether a path was baselined or loaded as a memory file.
-func (t Tenant) IsMemoryFile(ctx context.Context, path string) (is bool, err error) {
+// FileKind says what a path was baselined or loaded as, if anything.
+func (t Tenant) FileKind(ctx context.Context, path string) (kind flow.PathKind, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
-		var one int
-		is, err = tx.query(`SELECT 1 FROM files WHERE tenant = ? AND path = ? AND settings = 0
-			UNION ALL SELECT 1 FROM file_notices WHERE tenant = ? AND path = ?`, t.name, path, t.name, path).into(&one)
+		var settings int64
+		known, err := tx.query(`SELECT settings FROM files WHERE tenant = ? AND path = ?
+			UNION ALL SELECT 0 FROM file_notices WHERE tenant = ? AND path = ? ORDER BY 1 DESC`, t.name, path, t.name, path).into(&settings)
+		switch {
+		case settings != 0:
+			kind = flow.ConfigFile
+		case known:
+			kind = flow.MemoryFile
+		}
 		return err
 	})
-	return is, err
+	return kind, err
 }
