@@ -256,7 +256,7 @@ func DocHosts() []string {
 		docs.sqlalchemy.org numpy.org pandas.pydata.org scikit-learn.org pytorch.org docs.pytorch.org
 		nodejs.org npmjs.com docs.npmjs.com pnpm.io yarnpkg.com bun.sh docs.deno.com typescriptlang.org react.dev
 		nextjs.org vuejs.org angular.dev svelte.dev vite.dev vitest.dev jestjs.io eslint.org prettier.io
-		tailwindcss.com expressjs.com playwright.dev webpack.js.org doc.rust-lang.org docs.rs crates.io
+		tailwindcss.com expressjs.com socket.io playwright.dev webpack.js.org doc.rust-lang.org docs.rs crates.io
 		docs.oracle.com docs.spring.io kotlinlang.org docs.gradle.org maven.apache.org developer.android.com
 		developer.apple.com swift.org learn.microsoft.com code.visualstudio.com en.cppreference.com cmake.org
 		ruby-doc.org docs.ruby-lang.org guides.rubyonrails.org php.net laravel.com hexdocs.pm dart.dev docs.flutter.dev
