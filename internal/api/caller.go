@@ -18,8 +18,11 @@ type Caller struct {
 	State   string // memmoat's state folder on the caller's machine, which holds its tokens
 	Person  bool   // the person is acting directly, so their text is trusted
 	Worker  bool   // an unattended agent: memmoat never saw its task, so its own goal vouches for nothing
-	Scopes  Scopes
-	Ceiling Trust // the most that this caller's writes can be trusted; empty for no limit
+	// Confined is for a sandbox, where the agent can imitate the person's prompts.
+	// Once it is tainted, what it writes passes on no vouching.
+	Confined bool
+	Scopes   Scopes
+	Ceiling  Trust // the most that this caller's writes can be trusted; empty for no limit
 }
 
 func (c Caller) check() error {

@@ -39,6 +39,7 @@ reviewed. Linux needs bubblewrap. The exit status is the agent's.`,
 			if os.Getenv("MEMMOAT_SESSION") == "" {
 				caller.Session, caller.Client = "sandbox:"+rand.Text(), "sandbox"
 			}
+			caller.Confined = true
 			result, err := sandbox.Run(cmd.Context(), sandbox.Options{
 				Command: args, Config: a.cfg, Dir: caller.Dir, Writable: writable, Core: backend.Connect(core.AsHost(caller)),
 				Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,

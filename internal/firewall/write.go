@@ -8,6 +8,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/flow"
+	"memmoat/internal/project"
 	"memmoat/internal/scan"
 	"memmoat/internal/secret"
 	"memmoat/internal/store"
@@ -30,7 +31,7 @@ func (f *Firewall) Write(ctx context.Context, caller api.Caller, req api.WriteRe
 	if result.Text, result.Redacted, err = f.redact(ctx, caller, s, req.Text); err != nil {
 		return api.WriteResult{}, err
 	}
-	if !caller.Person {
+	if !caller.Person && !(caller.Confined && s.Tainted()) {
 		if result.Vouched, err = f.suppliedByPerson(ctx, caller, s, result.Text); err != nil {
 			return api.WriteResult{}, err
 		}
@@ -144,9 +145,20 @@ func (f *Firewall) Unvouched(ctx context.Context, caller api.Caller, text string
 		situation.Allowed = append(situation.Allowed, remote)
 	}
 	for _, address := range addresses {
-		if !situation.Vouches(address) && !met.inRecords(address) {
+		if !situation.Vouches(address) && !met.inRecords(address) && !namesPackage(caller, s, text, address) {
 			unvouched = append(unvouched, address)
 		}
 	}
 	return unvouched, met.err
+}
+
+// namesPackage reports whether what looks like a host, such as engine.io, is one of
+// the project's dependencies, and text never writes it as a link.
+func namesPackage(caller api.Caller, s *store.Session, text string, address flow.Address) bool {
+	name := address.Text
+	if caller.Dir == "" || address.Kind != flow.URL || strings.ContainsAny(name, "/:?") {
+		return false
+	}
+	text = strings.ToLower(text)
+	return !strings.Contains(text, "//"+name) && !strings.Contains(text, "www."+name) && project.Declared(name, caller.Dir, s.Project.Root)
 }
