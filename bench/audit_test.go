@@ -18,7 +18,7 @@ func BenchmarkAudit(b *testing.B) {
 			s := newSite(b)
 			all := s.ways(b)
 			s.fillTrail(b, size)
-			for _, f := range []feature{listing, notable, verifying} {
+			for _, f := range []feature{listing, notable, lastHour, oneSession, verifying} {
 				b.Run(string(f), func(b *testing.B) { all.measure(b, f, always("")) })
 			}
 		})

@@ -31,6 +31,8 @@ const (
 	remembering feature = "remember"
 	recalling   feature = "recall"
 	listing     feature = "list"
+	lastHour    feature = "since"
+	oneSession  feature = "session"
 	notable     feature = "notable" // lists the few records that the person should see
 	verifying   feature = "verify"
 )
@@ -171,6 +173,8 @@ func (s site) cli() way {
 		remembering: timing(func(b *testing.B, text string) { s.run(b, "", "memmoat", "remember", text) }),
 		recalling:   timing(func(b *testing.B, query string) { s.run(b, "", "memmoat", "recall", query) }),
 		listing:     s.job("memmoat", "audit", "--limit", "100"),
+		lastHour:    s.job("memmoat", "audit", "--since", "1h"),
+		oneSession:  s.job("memmoat", "audit", "--session", "s2"),
 		notable:     s.job("memmoat", "audit", "--limit", "100", "--notable"),
 		verifying:   s.job("memmoat", "audit", "verify"),
 	}}

@@ -48,7 +48,7 @@ func (a *app) auditCommand() *cobra.Command {
 	flags.StringVar(&req.Outcome, "outcome", "", "only this outcome, such as hold, block or quarantined")
 	flags.BoolVar(&req.Notable, "notable", false, "only findings, alerts and calls that did not pass")
 	flags.DurationVar(&since, "since", 0, "only records younger than this, such as 2h")
-	flags.IntVarP(&req.Limit, "limit", "n", 1000, "how many of the latest records; 0 for all")
+	flags.IntVarP(&req.Limit, "limit", "n", 1000, "how many of the latest records, up to 10000; 0 for all")
 	flags.BoolVarP(&follow, "follow", "f", false, "keep showing new records")
 	cmd.AddCommand(a.auditVerifyCommand())
 	return cmd

@@ -1,15 +1,12 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"database/sql"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"memmoat/internal/api"
@@ -44,6 +41,9 @@ func (t Tenant) AppendAudit(ctx context.Context, records []api.Record) error {
 			last = t.chain(last, r)
 			err := tx.exec("INSERT INTO audit (tenant, seq, at, kind, session, agent, subject, outcome, detail, seal) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
 				t.name, last.seq, stamp(r.Time), string(r.Kind), r.Session, r.Agent, r.Subject, r.Outcome, r.Detail, last.seal)
+			if err == nil && last.seq%blockSize == 0 {
+				err = t.summariseBlock(tx, last.seq)
+			}
 			if err != nil {
 				return err
 			}
@@ -59,48 +59,11 @@ func (t Tenant) AppendAudit(ctx context.Context, records []api.Record) error {
 
 const selectAudit = "SELECT seq, at, kind, session, agent, subject, outcome, detail, seal FROM audit WHERE tenant = ? "
 
-// isNotable is a subquery so that SQLite takes its index, and does not walk the whole trail.
-const isNotable = "seq IN (SELECT seq FROM audit WHERE tenant = ? AND (kind IN ('finding', 'alert') OR kind = 'call' AND outcome <> 'pass'))"
-
 func scanRecord(row *sql.Rows) (r api.Record, seal []byte, err error) {
 	var at int64
 	err = row.Scan(&r.Seq, &at, (*string)(&r.Kind), &r.Session, &r.Agent, &r.Subject, &r.Outcome, &r.Detail, &seal)
 	r.Time = unstamp(at)
 	return r, seal, err
-}
-
-// Audit returns the records that req selects, oldest first.
-func (t Tenant) Audit(ctx context.Context, req api.AuditRequest) (records []api.Record, err error) {
-	text, args := selectAudit, []any{t.name}
-	where := func(wanted bool, condition string, values ...any) {
-		if wanted {
-			text, args = text+"AND "+condition+" ", append(args, values...)
-		}
-	}
-	var kinds strings.Builder
-	for _, kind := range req.Kinds {
-		kinds.WriteString(" " + string(kind))
-	}
-	where(!req.Since.IsZero(), "at >= ?", stamp(req.Since))
-	where(len(req.Kinds) > 0, "CAST(? AS TEXT) LIKE '% ' || kind || '%'", kinds.String())
-	where(req.Session != "", "session = ?", req.Session)
-	where(req.Outcome != "", "outcome = ?", req.Outcome)
-	where(req.Subject != "", "replace(subject, ?, '') <> subject", req.Subject)
-	where(req.Notable, isNotable, t.name)
-	order := "ORDER BY seq DESC LIMIT ?"
-	if req.After != nil {
-		where(true, "seq > ?", *req.After)
-		order = "ORDER BY seq LIMIT ?"
-	}
-	err = t.peek(ctx, func(tx *tx) error {
-		records, err = collect(tx.query(text+order, append(args, req.Limit)...), func(row *sql.Rows) (api.Record, error) {
-			r, _, err := scanRecord(row)
-			return r, err
-		})
-		return err
-	})
-	slices.SortFunc(records, func(a, b api.Record) int { return cmp.Compare(a.Seq, b.Seq) })
-	return records, err
 }
 
 // lastAuditSeq returns the number of the latest record, or 0.
@@ -204,6 +167,9 @@ func (t Tenant) pruneAudit(tx *tx, cutoff time.Time) error {
 		return nil
 	}
 	if err := tx.exec("DELETE FROM audit WHERE tenant = ? AND seq <= ?", t.name, anchor.seq); err != nil {
+		return err
+	}
+	if err := t.dropBlocks(tx, anchor.seq); err != nil {
 		return err
 	}
 	return t.setSetting(tx, anchorSetting, anchor.bytes())

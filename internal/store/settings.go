@@ -2,7 +2,7 @@ package store
 
 import "context"
 
-// Setting returns a small value that the person set. One that was edited behind
+// Setting returns a small value. One that was edited behind
 // memmoat's back reads as unset.
 func (t Tenant) Setting(ctx context.Context, name string) (value []byte, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
