@@ -42,6 +42,7 @@ type machine struct {
 	*testing.T
 	home, state string
 	env         []string
+	wrapper     []string // a command that starts memmoat
 }
 
 func newMachine(t *testing.T) *machine {
@@ -71,7 +72,8 @@ func (m *machine) self() string {
 }
 
 func (m *machine) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(m.Context(), m.self(), args...)
+	argv := slices.Concat(m.wrapper, []string{m.self()}, args)
+	cmd := exec.CommandContext(m.Context(), argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = m.path("project"), m.env, time.Second
 	return cmd
 }

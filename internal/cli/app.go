@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -14,6 +15,8 @@ import (
 	"memmoat/internal/api"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
+	"memmoat/internal/fence"
+	"memmoat/internal/store"
 )
 
 // An app is what the commands of one run share. Everything opens on first use,
@@ -24,6 +27,7 @@ type app struct {
 	json           bool
 	home           string
 	running        bool // the arguments were understood
+	onlyLooks      bool // so the person may have a store that cannot be written
 
 	cfg     *config.Config
 	backend core.Backend
@@ -53,10 +57,23 @@ func (a *app) dial(ctx context.Context) (core.Backend, api.Caller, error) {
 // person connects as the person at the keyboard.
 func (a *app) person(ctx context.Context) (api.Conn, error) {
 	backend, caller, err := a.dial(ctx)
+	if a.onlyLooks && store.Unwritable(err) {
+		backend, err = a.openReadOnly(ctx, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return backend.Connect(core.AsPerson(caller)), nil
+}
+
+func (a *app) openReadOnly(ctx context.Context, why error) (core.Backend, error) {
+	local, err := core.OpenReadOnly(ctx, a.cfg)
+	if err != nil {
+		return nil, why
+	}
+	fmt.Fprintf(a.stderr, "memmoat: %s. It is only being read.\n", fence.Line(why.Error()))
+	a.backend = local
+	return local, nil
 }
 
 // localCore is for commands that work on the store itself.

@@ -38,6 +38,7 @@ func (a *app) auditCommand() *cobra.Command {
 			if since > 0 {
 				req.Since = time.Now().Add(-since)
 			}
+			a.onlyLooks = !follow
 			return a.showAudit(cmd, req, follow)
 		},
 	}
@@ -105,6 +106,7 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "verify", Short: "Check that no record was edited or removed; exit 1 if one was", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.onlyLooks = true
 			report, err := ask(a, cmd, api.VerifyAudit, api.Empty{})
 			if err != nil {
 				return err

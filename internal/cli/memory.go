@@ -14,6 +14,7 @@ import (
 	"memmoat/internal/fence"
 	"memmoat/internal/moment"
 	"memmoat/internal/safefile"
+	"memmoat/internal/store"
 )
 
 func (a *app) memoryCommands() []*cobra.Command {
@@ -31,6 +32,9 @@ func act[Req, Res any](a *app, cmd *cobra.Command, asAgent bool, op api.Op[Req, 
 		return ask(a, cmd, op, req)
 	}
 	backend, caller, err := a.dial(cmd.Context())
+	if a.onlyLooks && store.Unwritable(err) {
+		err = fmt.Errorf("%w. What an agent reads must be recorded; you can still run this in a terminal, or `memmoat export`", err)
+	}
 	if err != nil {
 		return res, err
 	}
@@ -137,7 +141,7 @@ the hits taint its session as they would over MCP.`,
   memmoat recall --explain "what did we decide in May?"`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			req.Query = strings.Join(args, " ")
+			req.Query, a.onlyLooks = strings.Join(args, " "), true
 			return actAndShow(a, cmd, !isTerminal(a.stdout), api.Recall, req, func(p *printer, res api.RecallResult) {
 				p.block(res.Text)
 				if req.Explain && len(res.Hits) > 0 {

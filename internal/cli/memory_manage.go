@@ -29,6 +29,7 @@ func (a *app) listMemoriesCommand() *cobra.Command {
 	req := api.MemoriesRequest{Selection: api.Selection{Below: true}}
 	cmd := &cobra.Command{Use: "list", Short: "List memories, latest first", Args: cobra.NoArgs}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		a.onlyLooks = true
 		return actAndShow(a, cmd, false, api.Memories, req, func(p *printer, res api.MemoriesResult) {
 			if len(res.Memories) == 0 {
 				p.line(plain, "No memories. Add one with `memmoat remember TEXT`.")
@@ -76,6 +77,7 @@ func (a *app) showMemoryCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a memory with its provenance and history", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.onlyLooks = true
 			return actAndShow(a, cmd, false, api.GetMemory, api.MemoryRef{ID: args[0]}, printMemory)
 		},
 	}

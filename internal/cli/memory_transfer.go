@@ -33,6 +33,7 @@ not encrypted, and its labels do not survive an import: to move a store, use bac
 			if err != nil {
 				return err
 			}
+			a.onlyLooks = true
 			export := func(w io.Writer) error { return a.export(cmd, req, w, write) }
 			if path == "-" {
 				return export(a.stdout)

@@ -36,6 +36,20 @@ func Open(ctx context.Context, cfg *config.Config) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
+	return assemble(cfg, db)
+}
+
+// OpenReadOnly is for the person to look at a store that cannot be written. It
+// cannot serve an agent, whose reads must be recorded.
+func OpenReadOnly(ctx context.Context, cfg *config.Config) (*Core, error) {
+	db, err := store.OpenReadOnly(ctx, cfg.Home)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(cfg, db)
+}
+
+func assemble(cfg *config.Config, db *store.Store) (*Core, error) {
 	wall, err := firewall.New(cfg, db)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())

@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -40,6 +42,9 @@ func (t Tenant) auditHeadPath() string {
 
 func (t Tenant) auditHead() (link, bool) {
 	file, err := safefile.LockWithin(t.auditHeadPath(), lockWait)
+	if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen { // as on a read-only disk
+		file, err = os.Open(t.auditHeadPath())
+	}
 	if err != nil {
 		return link{}, false
 	}

@@ -48,7 +48,7 @@ func lockFolder(dir string) (*os.File, error) {
 	}
 	lock, err := safefile.LockWithin(filepath.Join(dir, "open.lock"), lockWait)
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
-		err = fmt.Errorf("the store in %s cannot be written: check the folder's permissions and its disk (%w)", dir, err)
+		err = unwritable{fmt.Errorf("the store in %s cannot be written: check the folder's permissions and its disk (%w)", dir, err)}
 	}
 	return lock, err
 }
@@ -102,10 +102,16 @@ func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store,
 }
 
 func connectSQLite(path string, key keyring.Key) (*sql.DB, error) {
-	fileKey := key.Derive("database")
 	// modeof gives the journal the database's own mode. SQLite does not read + as a space.
 	modeOf := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
-	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: "vfs=adiantum&mode=rw&modeof=" + modeOf}
+	return dialSQLite(path, key, "vfs=adiantum&mode=rw&modeof="+modeOf,
+		`PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216;
+		PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON`)
+}
+
+func dialSQLite(path string, key keyring.Key, parameters, pragmas string) (*sql.DB, error) {
+	fileKey := key.Derive("database")
+	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: parameters}
 	return driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
 		if err := conn.BusyTimeout(lockWait); err != nil {
 			return err
@@ -114,9 +120,7 @@ func connectSQLite(path string, key keyring.Key) (*sql.DB, error) {
 		if _, err := conn.Config(sqlite3.DBCONFIG_ENABLE_QPSG, true); err != nil {
 			return err
 		}
-		return conn.Exec(`PRAGMA hexkey='` + hex.EncodeToString(fileKey[:]) + `';
-			PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216;
-			PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON`)
+		return conn.Exec("PRAGMA hexkey='" + hex.EncodeToString(fileKey[:]) + "'; " + pragmas)
 	})
 }
 
@@ -188,21 +192,27 @@ func (*sqlite) damaged(err error) bool { return errors.Is(err, sqlite3.CORRUPT) 
 
 func (s *sqlite) explain(err error) (bool, error) {
 	var cause string
+	var disk bool
 	switch {
 	case errors.Is(err, sqlite3.NOTADB):
 		cause = "does not open with this key: the key is wrong or the file is damaged. Put the right key back, or restore a backup"
 	case s.damaged(err):
 		cause = "is damaged: restore a backup"
 	case errors.Is(err, sqlite3.FULL):
-		cause = "cannot grow because the disk is full: free some space and try again"
+		disk, cause = true, "cannot grow because the disk is full: free some space and try again"
+	case errors.Is(err, sqlite3.BUSY_SNAPSHOT):
+		cause = "was changed by another process while it was read: try again"
 	case errors.Is(err, sqlite3.BUSY):
 		cause = fmt.Sprintf("was locked by another process for %s: try again, or stop that process", lockWait)
 	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.CANTOPEN), errors.Is(err, sqlite3.PERM):
-		cause = "cannot be written: check its folder's permissions"
+		disk, cause = true, "cannot be written: check its folder's permissions"
 	case errors.Is(err, sqlite3.IOERR):
-		cause = "cannot be read or written: check that the disk has space and works"
+		disk, cause = true, "cannot be read or written: check that the disk has space and works"
 	default:
 		return true, err
 	}
-	return true, api.Errorf(api.Unavailable, "the store %s %s (%v)", s.path, cause, err)
+	if err = api.Errorf(api.Unavailable, "the store %s %s (%v)", s.path, cause, err); disk {
+		err = unwritable{err}
+	}
+	return true, err
 }
