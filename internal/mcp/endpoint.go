@@ -230,8 +230,10 @@ func (e *endpoint) relay(req *request) {
 	forward := func(c *connection) {
 		listings := c.listingCount()
 		c.send(req.ctx, req, req.Message, nil, func(response *wire.Message, err error) {
-			if err == nil && req.Method == "initialize" && !response.IsError() {
-				e.hello.Store(req.Message)
+			if err == nil && !response.IsError() {
+				if c.standing.keep(req.Message); req.Method == "initialize" {
+					e.hello.Store(req.Message)
+				}
 			}
 			if err == nil {
 				response, err = c.screen(req.ctx, req.Message, response, listings)

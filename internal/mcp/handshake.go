@@ -73,7 +73,8 @@ func (c *connection) greet(req *request) error {
 	ctx, hello := c.endpoint.ctx, c.endpoint.hello.Load()
 	c.committed.Store(hello == nil)
 	if hello == nil && c.probe(ctx, req) {
-		return c.agree(c.discovery, true)
+		c.agree(c.discovery, true)
+		return nil
 	}
 	if hello == nil {
 		hello = wire.Request(freshID(), "initialize", wire.Fields{
@@ -88,16 +89,18 @@ func (c *connection) greet(req *request) error {
 		return err
 	case !answer.IsError():
 		c.notify(wire.Request(nil, "notifications/initialized", nil))
-		return c.agree(answer, false)
+		c.agree(answer, false)
+		c.renew()
 	case !c.endpoint.Transparent && c.probe(ctx, nil):
-		return c.agree(c.discovery, true)
+		c.agree(c.discovery, true)
+	default:
+		return c.blame(errHandshake)
 	}
-	return c.blame(errHandshake)
+	return nil
 }
 
-func (c *connection) agree(greeting *wire.Message, stateless bool) error {
+func (c *connection) agree(greeting *wire.Message, stateless bool) {
 	c.greeting, c.stateless, c.capabilities = greeting, stateless, greeting.Body.Open("capabilities")
-	return nil
 }
 
 // probe reports whether the server speaks a stateless revision.

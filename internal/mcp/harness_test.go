@@ -95,7 +95,7 @@ func (p *puppet) Dial(to transport.Receiver) (transport.Link, error) {
 func (*puppet) Close() {}
 
 func (p *puppet) Send(m *wire.Message, _ jsontext.Value) error {
-	const capabilities = `"capabilities":{"tools":{},"prompts":{},"resources":{}}`
+	const capabilities = `"capabilities":{"tools":{},"prompts":{},"resources":{},"logging":{}}`
 	p.mu.Lock()
 	tools := strings.Join(p.tools, ",")
 	p.mu.Unlock()

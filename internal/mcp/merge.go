@@ -61,6 +61,9 @@ func (e *endpoint) merge(req *request) {
 				_, _ = c.ask(ctx, nil, req.Message, nil) // one refusal does not undo the others
 			}
 		})
+		for _, u := range e.upstreams {
+			u.standing.keep(req.Message) // also for those that are down
+		}
 		req.succeed(nil)
 	default:
 		e.route(req)
@@ -250,6 +253,9 @@ func (u *upstream) exchange(req *request, m *wire.Message) (*wire.Message, error
 	response, err := c.ask(req.ctx, req, m, nil)
 	if err == nil {
 		response, err = c.supplyInput(req, m, nil, response)
+	}
+	if err == nil && !response.IsError() {
+		u.standing.keep(m)
 	}
 	if err == nil {
 		response, err = c.screen(req.ctx, m, response, 0)

@@ -190,6 +190,29 @@ func TestAServerThatDiesIsRestartedAndCheckedAgain(t *testing.T) {
 	})
 }
 
+func TestARestartedServerGetsTheSubscriptionsAndTheLogLevelAgain(t *testing.T) {
+	bothWays(t, func(t *testing.T, front func(transport.Dialer) mcp.Options) {
+		p := newPuppet(t, readPage)
+		c := connect(t, newCore(t).agent, front(p)).initialize("{}")
+		c.through(p, "logging/setLevel", `"level":"debug"`, "{}")
+		c.through(p, "logging/setLevel", `"level":"error"`, "{}")
+		c.through(p, "resources/subscribe", `"uri":"notes:kept"`, "{}")
+		c.through(p, "resources/subscribe", `"uri":"notes:dropped"`, "{}")
+		c.through(p, "resources/unsubscribe", `"uri":"notes:dropped"`, "{}")
+		c.start("resources/subscribe", `"uri":"notes:refused"`)
+		p.say(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"no such note"}}`, p.hear().ID)
+		contains(t, c.hear(), "no such note")
+
+		p.receiver().Closed(errors.New("it exited"))
+		contains(t, p.hear(), "logging/setLevel", `"level":"error"`)
+		again := p.hear()
+		contains(t, again, "resources/subscribe", "notes:kept")
+		p.answer(again, text(planted))
+		contains(t, c.through(p, "tools/call", `"name":"read_page"`, text("back")), "back")
+		p.heardNothing()
+	})
+}
+
 func TestOtherServersGoOn(t *testing.T) {
 	p, broken := newPuppet(t, readPage), transport.Command{Argv: []string{"no-such-program"}}
 	c := connect(t, newCore(t).agent, serveOf(p, broken)).initialize("{}")

@@ -12,6 +12,7 @@ import (
 type upstream struct {
 	Server
 	endpoint *endpoint
+	standing standing
 
 	life     sync.Mutex
 	conn     *connection // nil while the server is down
