@@ -11,9 +11,9 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/{scan,secret,flow,shell,fence}/**", "!$test"]
+          files: ["**/internal/{scan,secret,flow,shell,fence,jsonstring}/**", "!$test"]
           list-mode: lax
-          allow: [memmoat/internal/scan, memmoat/internal/secret, memmoat/internal/shell]
+          allow: [memmoat/internal/jsonstring, memmoat/internal/scan, memmoat/internal/secret, memmoat/internal/shell]
           deny: &ours
             - {pkg: memmoat, desc: see the layers in ARCHITECTURE.md}
         api:

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"memmoat/internal/jsonstring"
 	"memmoat/internal/scan"
 )
 
@@ -20,27 +21,13 @@ const maxScanLine = 256 << 20
 type scanRequest struct {
 	ID      jsontext.Value `json:"id"`
 	Surface scan.Surface   `json:"surface"`
-	Text    reusedText     `json:"text"`
+	Text    *string        `json:"text"`
 }
 
-// A reusedText is a JSON string that is decoded into the last one's memory.
-// Allocating each anew would cost a quarter of the run.
-type reusedText struct {
-	bytes []byte
-	given bool
-}
-
-func (t *reusedText) UnmarshalJSONFrom(in *jsontext.Decoder) error {
-	quoted, err := in.ReadValue()
-	if err != nil {
-		return err
-	}
-	if quoted.Kind() != '"' {
-		return errors.New("not a string")
-	}
-	t.bytes, _ = jsontext.AppendUnquote(t.bytes[:0], quoted) // it reports invalid UTF-8, and replaces it
-	t.given = true
-	return nil
+// A scanLineParser reuses its memory: allocating each text anew would cost a quarter of the run.
+type scanLineParser struct {
+	decoder    jsontext.Decoder
+	text, rest []byte
 }
 
 type scanAnswer struct {
@@ -56,14 +43,14 @@ func scanJSONL(scanner *scan.Scanner, in io.Reader, out io.Writer) (flagged bool
 	answers := jsontext.NewEncoder(buffered, jsontext.AllowInvalidUTF8(true))
 	lines := bufio.NewScanner(flushingReader{in, buffered})
 	lines.Buffer(make([]byte, 256<<10), maxScanLine)
-	var request scanRequest
+	var parser scanLineParser
 	number := 1
 	for ; lines.Scan(); number++ {
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 		if len(line) == 0 {
 			continue
 		}
-		answer, err := request.answer(scanner, line)
+		answer, err := parser.answer(scanner, line)
 		if err != nil {
 			return flagged, fmt.Errorf("line %d: %w", number, err)
 		}
@@ -78,12 +65,12 @@ func scanJSONL(scanner *scan.Scanner, in io.Reader, out io.Writer) (flagged bool
 	return flagged, lines.Err()
 }
 
-func (r *scanRequest) answer(scanner *scan.Scanner, line []byte) (scanAnswer, error) {
-	*r = scanRequest{Text: reusedText{bytes: r.Text.bytes}}
-	if err := json.Unmarshal(line, r, jsontext.AllowInvalidUTF8(true)); err != nil {
+func (p *scanLineParser) answer(scanner *scan.Scanner, line []byte) (scanAnswer, error) {
+	var r scanRequest
+	if err := json.Unmarshal(p.takeText(line), &r, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return scanAnswer{}, fmt.Errorf(`want one {"id","surface","text"} object a line: %w`, err)
 	}
-	if !r.Text.given {
+	if r.Text == nil {
 		return scanAnswer{}, errors.New(`no "text" to scan`)
 	}
 	surface := cmp.Or(r.Surface, scan.Result)
@@ -91,8 +78,27 @@ func (r *scanRequest) answer(scanner *scan.Scanner, line []byte) (scanAnswer, er
 		return scanAnswer{}, err
 	}
 	// Neither the scanner nor its findings keep any part of the text.
-	findings := scanner.Scan(surface, unsafe.String(unsafe.SliceData(r.Text.bytes), len(r.Text.bytes)))
+	findings := scanner.Scan(surface, unsafe.String(unsafe.SliceData(p.text), len(p.text)))
 	return scanAnswer{r.ID, scan.Flagged(findings), findings}, nil
+}
+
+// takeText decodes line's "text" into p.text, and returns the line with an empty
+// one. A line with no valid text comes back whole, for its error to be named.
+func (p *scanLineParser) takeText(line []byte) []byte {
+	in := &p.decoder
+	in.Reset(bytes.NewBuffer(line), jsontext.AllowInvalidUTF8(true))
+	for _, err := in.ReadToken(); err == nil && in.PeekKind() == '"'; err = in.SkipValue() {
+		if name, _ := in.ReadToken(); name.String() != "text" {
+			continue
+		}
+		value := bytes.TrimLeft(line[in.InputOffset():], ": \t\r")
+		var size int
+		if p.text, size = jsonstring.Append(p.text[:0], value); size > 0 {
+			p.rest = append(append(p.rest[:0], line[:len(line)-len(value)+1]...), value[size-1:]...)
+			return p.rest
+		}
+	}
+	return line
 }
 
 // A flushingReader sends pending answers before it waits for input, so that a

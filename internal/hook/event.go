@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
+	"memmoat/internal/jsonstring"
 	"memmoat/internal/safefile"
 )
 
@@ -152,7 +153,7 @@ func unquoted(value jsontext.Value) jsontext.Value {
 	if value.Kind() != '"' {
 		return value
 	}
-	inner, _ := jsontext.AppendUnquote(nil, value) // it was parsed as a string
+	inner, _ := jsonstring.Append(nil, value)
 	if opened := jsontext.Value(inner); opened.Kind() == '{' && opened.IsValid(jsontext.AllowInvalidUTF8(true)) {
 		return opened
 	}

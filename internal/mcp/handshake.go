@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"memmoat/internal/jsonstring"
 	"memmoat/internal/mcp/wire"
 )
 
@@ -113,7 +114,7 @@ func (c *connection) probe(ctx context.Context, req *request) bool {
 			question := wire.Request(freshID(), "server/discover", wire.Object{{Name: "_meta", Value: c.endpoint.statelessMeta(req).JSON()}})
 			if answer, err := c.ask(ctx, nil, question, nil); err == nil {
 				for _, version := range wire.Items(answer.Body.Get("supportedVersions")) {
-					if wire.Unquote(version) == wire.Stateless {
+					if jsonstring.Text(version) == wire.Stateless {
 						c.discovery = answer
 						c.committed.Store(true)
 					}

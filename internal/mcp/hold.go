@@ -11,6 +11,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/approval"
+	"memmoat/internal/jsonstring"
 	"memmoat/internal/mcp/wire"
 )
 
@@ -125,7 +126,7 @@ func (e *endpoint) approveAction(req *request, id string) {
 func roundKey(m *wire.Message, state jsontext.Value) string {
 	arguments := m.Body.Get("arguments").Clone()
 	_ = arguments.Format(jsontext.ReorderRawObjects(true), jsontext.AllowInvalidUTF8(true)) // there may be none
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", m.Body.Text("name"), wire.Unquote(state), arguments))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", m.Body.Text("name"), jsonstring.Text(state), arguments))
 	return string(sum[:])
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"memmoat/internal/jsonstring"
 	"memmoat/internal/mcp/wire"
 )
 
@@ -87,7 +88,7 @@ func (l *listener) wants(m *wire.Message) bool {
 	}
 	return m.Method == "notifications/resources/updated" &&
 		slices.ContainsFunc(wire.Items(l.filter.Get("resourceSubscriptions")), func(uri jsontext.Value) bool {
-			return wire.Unquote(uri) == m.Body.Text("uri")
+			return jsonstring.Text(uri) == m.Body.Text("uri")
 		})
 }
 

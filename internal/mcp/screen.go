@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"memmoat/internal/api"
+	"memmoat/internal/jsonstring"
 	"memmoat/internal/mcp/wire"
 )
 
@@ -33,7 +34,7 @@ func appendProse(parts []api.Part, place string, members wire.Object) []api.Part
 		// Names go along with values, unless they are the protocol's own.
 		switch known := slices.Contains(knownMembers, m.Name); {
 		case known && m.Value.Kind() == '"':
-			parts = append(parts, api.Part{Place: place + m.Name, Text: wire.Unquote(m.Value), Prose: true})
+			parts = append(parts, api.Part{Place: place + m.Name, Text: jsonstring.Text(m.Value), Prose: true})
 		case known && (m.Value.Kind() == '{' || m.Value.Kind() == '['):
 			parts = append(parts, api.Part{Place: place + m.Name, Text: string(m.Value), Prose: true})
 		case !known:
@@ -148,7 +149,7 @@ func appendResult(parts []api.Part, body wire.Object, blocks []wire.Object) ([]a
 		for i, block := range blocks {
 			place := "content[" + strconv.Itoa(i) + "]."
 			if text := block.Get("text"); text.Kind() == '"' && block.Text("type") == "text" {
-				parts = append(parts, api.Part{Place: place + "text", Text: wire.Unquote(text), Prose: failed})
+				parts = append(parts, api.Part{Place: place + "text", Text: jsonstring.Text(text), Prose: failed})
 				block = block.Without("type", "text")
 			}
 			parts = appendProse(parts, place, block)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"memmoat/internal/jsonstring"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 )
@@ -78,7 +80,7 @@ func mirrorParams(values map[string]jsontext.Value, schema Object, argument json
 
 func headerText(value jsontext.Value) string {
 	if value.Kind() == '"' {
-		return Unquote(value)
+		return jsonstring.Text(value)
 	}
 	return string(value)
 }

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 
+	"memmoat/internal/jsonstring"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -240,7 +242,7 @@ func Error(id jsontext.Value, code int, text string) *Message {
 // Key returns an id in a form that does not depend on how it was escaped.
 func Key(id jsontext.Value) string {
 	if id.Kind() == '"' {
-		return `"` + Unquote(id)
+		return `"` + jsonstring.Text(id)
 	}
 	return string(id)
 }

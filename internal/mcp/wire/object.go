@@ -8,10 +8,11 @@ import (
 	"strings"
 	"sync"
 	"unicode"
-	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"memmoat/internal/jsonstring"
 )
 
 // A Member is one name and its value, as the sender wrote it.
@@ -176,7 +177,7 @@ func (o Object) Get(name string) jsontext.Value {
 }
 
 // Text returns the named member if it is a string.
-func (o Object) Text(name string) string { return Unquote(o.Get(name)) }
+func (o Object) Text(name string) string { return jsonstring.Text(o.Get(name)) }
 
 // Open returns the named member if it is an object.
 func (o Object) Open(name string) Object { return Open(o.Get(name)) }
@@ -262,18 +263,6 @@ func Array(items []jsontext.Value) jsontext.Value {
 func Quote(s string) jsontext.Value {
 	quoted, _ := jsontext.AppendQuote(nil, s)
 	return quoted
-}
-
-// Unquote decodes a JSON string. Anything else gives "".
-func Unquote(v jsontext.Value) string {
-	if len(v) < 2 || v[0] != '"' {
-		return ""
-	}
-	if bytes.IndexByte(v, '\\') < 0 {
-		return string(v[1 : len(v)-1])
-	}
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // invalid UTF-8 is replaced
-	return unsafe.String(unsafe.SliceData(text), len(text))       // nothing else has text
 }
 
 // Fields is a JSON object that memmoat writes itself.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"memmoat/internal/jsonstring"
+
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 )
@@ -151,7 +153,7 @@ func FuzzParse(f *testing.F) {
 		if err := stdjson.Unmarshal(m.Line, &other); err != nil {
 			t.Fatal(err)
 		}
-		if Unquote(jsontext.Value(other.Method)) != m.Method || m.Method != "" && !bytes.Equal(other.Params.Name, m.Body.Get("name")) {
+		if jsonstring.Text(jsontext.Value(other.Method)) != m.Method || m.Method != "" && !bytes.Equal(other.Params.Name, m.Body.Get("name")) {
 			t.Fatalf("read as %q elsewhere: %s", other, m.Line)
 		}
 		if !reflect.DeepEqual(m.Blocks(), Objects(m.Body.Get("content"))) || !reflect.DeepEqual(m.Body, Open(m.BodyJSON())) {
