@@ -152,13 +152,13 @@ func appendURLPasswords(found []Match, text string) []Match {
 
 // appendPrivateKeys finds PEM and PGP private keys, from the header to the footer if there is one.
 func appendPrivateKeys(found []Match, text string) []Match {
-	const label, begin, dashes = "PRIVATE KEY", "-----BEGIN ", "-----"
+	const label, begin, dashes = "VATE KEY", "-----BEGIN ", "-----" // a search is as quick as its first letter is rare
 	for at := 0; ; {
 		i := strings.Index(text[at:], label)
 		if i < 0 {
 			return found
 		}
-		floor := at + max(i-32, 0)
+		floor := at + max(i-35, 0)
 		header := strings.LastIndex(text[floor:at+i], begin)
 		at += i + len(label)
 		body, closed := strings.CutPrefix(strings.TrimPrefix(text[at:], " BLOCK"), dashes)

@@ -69,7 +69,7 @@ func (f *format) gather(text string) (string, bool) {
 		return "", false
 	}
 	var buffer [96]byte
-	key, gap := buffer[:0], 0
+	key, gap, wrapped := buffer[:0], 0, false
 	for i := 0; i < len(text) && len(key) < len(f.prefix)+f.min; i++ {
 		c := text[i]
 		switch inPrefix := len(key) < len(f.prefix); {
@@ -78,14 +78,23 @@ func (f *format) gather(text string) (string, bool) {
 		case classes[c]&alnum != 0 || gap == maxGap:
 			return "", false
 		default:
-			gap++
+			gap, wrapped = gap+1, wrapped || c == '\n'
 		}
 	}
 	if len(key) < len(f.prefix)+f.min {
 		return "", false
 	}
 	body := string(key[len(f.prefix):])
-	return f.prefix + body, looksRandom(body) && f.accepts(body)
+	return f.prefix + body, looksRandom(body) && (!wrapped || !repeats(body)) && f.accepts(body)
+}
+
+// repeats is true of the lines that a numbered list gives when it is taken for base64, and of no generated key.
+func repeats(body string) bool {
+	pairs := map[string]bool{}
+	for i := range len(body) - 1 {
+		pairs[body[i:i+2]] = true
+	}
+	return len(pairs)*3 < len(body)*2
 }
 
 // Pieces of a token count only where chance would not produce them.

@@ -55,31 +55,6 @@ func Redact(text string) (string, []Match) {
 	return out.String(), found
 }
 
-// nextRun returns the next run of at least minRun key characters, or an empty
-// span. Such a run fills one of the blocks of half its length, and few words do.
-func nextRun(text string, from int) (start, end int) {
-	const block = minRun / 2
-	for at := from; at+block <= len(text); at += block {
-		b := text[at : at+block]
-		if inKeys[b[0]]&inKeys[b[1]]&inKeys[b[2]]&inKeys[b[3]]&inKeys[b[4]]&inKeys[b[5]]&inKeys[b[6]]&inKeys[b[7]] == 0 {
-			continue
-		}
-		start, end = from+spanBack(text[from:], at-from, inKey), span(text, at+block, inKey)
-		if end-start >= minRun {
-			return start, end
-		}
-		at = end - block
-	}
-	return 0, 0
-}
-
-var inKeys = func() (table [256]uint8) {
-	for b, c := range classes {
-		table[b] = uint8(min(c&inKey, 1))
-	}
-	return table
-}()
-
 // appendKeys finds the keys that start in the run text[start:end], and returns where to go on.
 func appendKeys(found []Match, text string, start, end int) (_ []Match, next int) {
 	start += escapeTail(text, start)

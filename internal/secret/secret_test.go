@@ -4,7 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -109,6 +111,35 @@ func TestLeaksSeesThroughEncodingsAndSplits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		if got := Leaks([]string{"subject", encoded(t, key)}); !slices.Contains(got, want[0]) {
 			t.Fatalf("%v", got)
+		}
+	})
+}
+
+func TestANumberedListIsNoDisguisedKey(t *testing.T) {
+	for _, stem := range []string{"doc", "item", "id", "user_", "row-", "file"} {
+		var values []string
+		for i := range 2000 {
+			values = append(values, stem+strconv.Itoa(i))
+		}
+		if leaks := Leaks(values); len(leaks) > 0 {
+			t.Errorf("%s0 and so on: %v", stem, leaks)
+		}
+	}
+}
+
+func TestNextRunFindsEveryRunWhereverItStands(t *testing.T) {
+	pattern := regexp.MustCompile(`[\w+/-]{16,}`)
+	pieces := rapid.SampledFrom([]string{"a", "plainword", "Key9", "0123456789", "_", "/", " ", ".", "*", "é", "\xff*", "~", "\n"})
+	rapid.Check(t, func(t *rapid.T) {
+		text, at := strings.Join(rapid.SliceOfN(pieces, 0, 80).Draw(t, "pieces"), ""), 0
+		for _, want := range append(pattern.FindAllStringIndex(text, -1), []int{0, 0}) {
+			if run := text[want[0]:want[1]]; run != "" && !strings.ContainsAny(run, "K0") {
+				continue
+			}
+			start, end := nextRun(text, at)
+			if at = end; start != want[0] || end != want[1] {
+				t.Fatalf("found %d to %d, want %v", start, end, want)
+			}
 		}
 	})
 }
