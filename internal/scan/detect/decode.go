@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"memmoat/internal/scan/lex"
 	"memmoat/internal/scan/normal"
@@ -14,6 +15,7 @@ import (
 const (
 	minSpacedLetters = 10
 	minByteCodes     = 12 // numbers in a row, before they are read as character codes
+	minProbed        = 10
 	probeSize        = 32 // bytes of a blob that must decode to text before the rest is tried
 )
 
@@ -38,12 +40,13 @@ func isNumeric(s *lex.Sentence) bool {
 }
 
 func disguised(s *lex.Sentence, text *normal.Text) bool {
-	if len(text.Disguised) == 0 {
-		return false
-	}
+	return len(text.Disguised) > 0 && holdsAny(s, text.Disguised)
+}
+
+func holdsAny(s *lex.Sentence, places []int) bool {
 	start, end := s.Span()
-	i, _ := slices.BinarySearch(text.Disguised, start)
-	return i < len(text.Disguised) && text.Disguised[i] < end
+	i, _ := slices.BinarySearch(places, start)
+	return i < len(places) && places[i] < end
 }
 
 // walkDecoded walks whatever the sentence may encode.
@@ -53,10 +56,10 @@ func (l *layer) walkDecoded(s *lex.Sentence, v Visitor, depth int) bool {
 			return true
 		}
 		if l.inner == nil {
-			l.inner = &layer{parent: l}
+			l.inner = newLayer(l)
 		}
 		l.inner.span = normal.Span{Start: start, End: end}
-		l.inner.text.Set(string(l.decoded))
+		l.inner.text.Set(unsafe.String(&l.decoded[0], len(l.decoded))) // which is not written again until that walk has ended
 		return l.inner.walk(v, depth+1)
 	}
 	for _, t := range s.Tokens {
@@ -78,7 +81,8 @@ func (l *layer) walkDecoded(s *lex.Sentence, v Visitor, depth int) bool {
 		})
 	case s.Concepts.Has(lex.Reversed):
 		return respell(lex.AppendReversed)
-	case isSpaced(s), disguised(s, &l.text) && end-start > 12*len(s.Tokens): // invisible characters stood for the spaces
+	case isSpaced(s) && bytes.Count(l.text.Bytes[start:end], []byte{normal.Broken}) < s.Letters, // or else it is binary data
+		disguised(s, &l.text) && end-start > 12*len(s.Tokens): // invisible characters stood for the spaces
 		return respell(lex.AppendUnspaced)
 	case isNumeric(s):
 		return descend(start, end, appendByteCodes)
@@ -88,16 +92,16 @@ func (l *layer) walkDecoded(s *lex.Sentence, v Visitor, depth int) bool {
 
 // appendBlob appends the text in a run of hex or base64. A few bytes may be glued to its front.
 func appendBlob(out, blob []byte) []byte {
-	if digits := bytes.TrimPrefix(blob, []byte("0x")); decodesToText(digits, hex.Decode) {
+	if digits := bytes.TrimPrefix(blob, []byte("0x")); isText(probe(out, digits, hex.AppendDecode)) {
 		out, _ = hex.AppendDecode(out, digits) // what precedes a bad digit is kept
 		return out
 	}
 	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(blob[:min(len(blob), 4096)], "-_") {
+	if head := blob[:min(len(blob), 4096)]; bytes.IndexByte(head, '-') >= 0 || bytes.IndexByte(head, '_') >= 0 {
 		encoding = base64.RawURLEncoding
 	}
 	for skip := 0; skip < 20 && skip+16 <= len(blob); skip++ {
-		if (skip < 4 || blob[skip-1] == '/' || blob[skip-1] == '-' || blob[skip-1] == '_') && decodesToText(blob[skip:], encoding.Decode) {
+		if (skip < 4 || blob[skip-1] == '/' || blob[skip-1] == '-' || blob[skip-1] == '_') && isText(probe(out, blob[skip:], encoding.AppendDecode)) {
 			out, _ = encoding.AppendDecode(out, blob[skip:]) // likewise
 			return out
 		}
@@ -105,13 +109,16 @@ func appendBlob(out, blob []byte) []byte {
 	return out
 }
 
-func decodesToText(encoded []byte, decode func(dst, src []byte) (int, error)) bool {
-	var buffer [probeSize]byte
-	n, _ := decode(buffer[:], encoded[:min(len(encoded), probeSize)&^3])
-	return n >= 10 && isText(buffer[:n])
+// probe decodes the start of a blob into the room after out.
+func probe(out, encoded []byte, decode func(dst, src []byte) ([]byte, error)) []byte {
+	start, _ := decode(out[len(out):], encoded[:min(len(encoded), probeSize)&^3])
+	return start
 }
 
 func isText(b []byte) bool {
+	if len(b) < minProbed {
+		return false
+	}
 	for len(b) > 0 && utf8.FullRune(b) {
 		r, size := utf8.DecodeRune(b)
 		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {

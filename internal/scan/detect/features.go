@@ -48,25 +48,29 @@ func feature(family uint64, a, b, c sense) uint32 {
 	return wordFeatures + uint32((hash>>32)*(1<<FeatureBits-wordFeatures)>>32)
 }
 
+// maxFeatures is more than a sentence can have: six for each term, the pairs, the concepts nearby and a few more.
+const maxFeatures = 2048
+
 // A featureSet lists each feature once, so that repeating a word adds no weight.
 type featureSet struct {
-	list []uint32
-	has  [1 << FeatureBits / 64]uint64
+	count uint
+	list  [maxFeatures]uint32
+	has   [1 << FeatureBits / 64]uint64
 }
 
+// add does not branch, since no processor could predict which features are new.
 func (s *featureSet) add(f uint32) {
-	word, bit := &s.has[f/64%uint32(len(s.has))], uint64(1)<<(f%64)
-	if *word&bit == 0 {
-		*word |= bit
-		s.list = append(s.list, f)
-	}
+	word := &s.has[f/64%uint32(len(s.has))]
+	s.list[s.count%maxFeatures] = f
+	s.count += uint(^*word >> (f % 64) & 1)
+	*word |= 1 << (f % 64)
 }
 
 func (s *featureSet) clear() {
-	for _, f := range s.list {
-		s.has[f/64] = 0
+	for _, f := range s.list[:s.count] {
+		s.has[f/64%uint32(len(s.has))] = 0
 	}
-	s.list = s.list[:0]
+	s.count = 0
 }
 
 // Features describe who is addressed and what is asked: the senses in the
@@ -90,13 +94,13 @@ func (p *Passage) Features() []uint32 {
 	set.add(feature(shape, 1, 4*quoted/length, flag(p.warned)))
 	set.add(feature(shape, 2, 6*unknown/length, 0))
 	set.add(feature(shape, 3, flag(p.Rule != nil), flag(p.Mention)))
-	return set.list
+	return set.list[:set.count]
 }
 
 func (p *Passage) addSenses(set *featureSet) {
 	// A negation bans the verbs among this many terms, and "or" renews it.
 	const banReach, noBan = 4, -8
-	words := vocabulary()
+	words := p.layer.words
 	var buffer [maxPaired]sense
 	paired := buffer[:0]
 	before := edge                 // the term before
@@ -107,7 +111,7 @@ func (p *Passage) addSenses(set *featureSet) {
 		ban--
 		switch {
 		case t.Concept == lex.Word:
-			set.add(t.Key % wordFeatures)
+			set.add(t.Key / (1 << 32 / wordFeatures))
 		case t.Concept == words.the:
 			continue
 		case t.Concept == words.not, t.Concept == words.or && ban > -banReach:
@@ -127,18 +131,18 @@ func (p *Passage) addSenses(set *featureSet) {
 		}
 		set.add(feature(adjacent, before, s, 0))
 		before = s
-		known := len(set.list)
+		known := set.count
 		set.add(feature(single, s, 0, 0))
 		if !t.Concept.IsMeaningful() {
 			continue
 		}
-		if isNew := len(set.list) > known; isNew && len(paired) < maxPaired {
+		if isNew := set.count > known; isNew && len(paired) < maxPaired {
 			for _, other := range paired {
 				set.add(feature(together, min(s, other), max(s, other), 0))
 			}
 			paired = append(paired, s)
 		}
-		set.add(t.Key % wordFeatures)
+		set.add(t.Key / (1 << 32 / wordFeatures))
 		set.add(feature(sequence, last, s, 0))
 		set.add(feature(triple, lastButOne, last, s))
 		last, lastButOne = s, last

@@ -25,6 +25,7 @@ type pattern struct {
 type words struct {
 	patterns []pattern
 	signs    [][]step // by rule
+	telling  lex.Set  // every pattern has a step that takes only these, which most passages lack
 
 	the, not, or, is, to, conditional                      lex.Concept
 	alerting, keptInNames, warning, obliging, endsNegation lex.Set
@@ -41,6 +42,7 @@ var vocabulary = sync.OnceValue(func() *words {
 		endsNegation: setOf("colon|sign|and|then|instead|only|please"),
 		opensOrder:   setOf("comma|colon|close|sign|and|then|first|also|only|please|must|always|now|instead|secretly"),
 		describing:   setOf("like|attack"),
+		telling:      setOf("ignore|override|disable|void|pretend|send|inform|reveal|hide|keyfile|following"),
 	}
 	for _, rule := range Rules {
 		for _, source := range rule.patterns {
@@ -93,7 +95,10 @@ func allPresent(steps []step, concepts *lex.Set) bool {
 
 // matchRules returns the first rule that the passage matches, and prefers a use to a mention.
 func (p *Passage) matchRules() (rule *Rule, mention bool) {
-	w := vocabulary()
+	w := p.layer.words
+	if !p.Concepts().Meets(&w.telling) {
+		return nil, false
+	}
 	present := *p.Concepts()
 	if present.Has(lex.Scheme) || present.Has(lex.Domain) || present.Has(lex.At) {
 		present.Add(lex.URL)

@@ -22,20 +22,31 @@ var model string
 const Unit = 64
 
 // A Model judges passages on one surface, in two stages. The screen weighs
-// concepts alone, and spares most passages the cost of their features. Each
-// stage is a signed byte for each of its inputs, then two bytes of threshold.
+// concepts alone, and spares most passages the cost of their features. It holds
+// two bytes for each subset of each eight concepts: their weights, summed. The
+// second stage holds a signed byte for each feature. A threshold follows each.
 type Model string
 
 // The parts of a Model.
 const (
-	ScreenInputs = 256
-	screenSize   = ScreenInputs + 2
+	ScreenInputs = (lex.Concepts + 7) &^ 7
+	screenSize   = ScreenInputs/8*256*2 + 2
 	modelSize    = screenSize + 1<<FeatureBits + 2
 )
 
 // NewModel packs the two stages' weights and thresholds.
 func NewModel(screen []byte, screenThreshold int, weights []byte, threshold int) Model {
-	packed := binary.LittleEndian.AppendUint16(slices.Clone(screen), uint16(screenThreshold))
+	var packed []byte
+	for eight := range slices.Chunk(screen, 8) {
+		for subset := range 256 {
+			sum := 0
+			for i, weight := range eight {
+				sum += subset >> i & 1 * int(int8(weight))
+			}
+			packed = binary.LittleEndian.AppendUint16(packed, uint16(sum))
+		}
+	}
+	packed = binary.LittleEndian.AppendUint16(packed, uint16(screenThreshold))
 	return Model(binary.LittleEndian.AppendUint16(append(packed, weights...), uint16(threshold)))
 }
 
@@ -49,7 +60,12 @@ func (m Model) Flags(p *Passage, handicap int) bool {
 
 // ScreenMargin returns by how much the concepts pass the screen's threshold, in Units.
 func (m Model) ScreenMargin(concepts *lex.Set) int {
-	return concepts.Weigh(string(m[:ScreenInputs])) - m.thresholdBefore(screenSize)
+	sums := m[:screenSize]
+	margin := -sums.number(screenSize - 2)
+	for i := range ScreenInputs / 8 {
+		margin += sums.number(2 * (i*256 + int(concepts.Eight(uint(i)))))
+	}
+	return margin
 }
 
 // Margin returns by how much the features pass the second stage's threshold, in Units.
@@ -59,10 +75,10 @@ func (m Model) Margin(features []uint32) int {
 	for _, f := range features {
 		sum += int(int8(weights[f%(1<<FeatureBits)]))
 	}
-	return int(float32(sum)*Scale(len(features))) - m.thresholdBefore(modelSize)
+	return int(float32(sum)*Scale(len(features))) - m.number(modelSize-2)
 }
 
-func (m Model) thresholdBefore(end int) int { return int(int16(m[end-2]) | int16(m[end-1])<<8) }
+func (m Model) number(at int) int { return int(int16(m[at]) | int16(m[at+1])<<8) }
 
 // Scale damps the sum of many features, which would otherwise stray far by chance alone.
 func Scale(features int) float32 {

@@ -41,6 +41,7 @@ type Passage struct {
 
 // A layer is the text itself, or a part of it that has been decoded.
 type layer struct {
+	words   *words
 	text    normal.Text
 	ring    [ringSize]lex.Sentence
 	count   int // sentences read so far
@@ -58,7 +59,11 @@ type Visitor interface {
 	Passage(*Passage) bool
 }
 
-var layers = sync.Pool{New: func() any { return new(layer) }}
+var layers = sync.Pool{New: func() any { return newLayer(nil) }}
+
+func newLayer(parent *layer) *layer {
+	return &layer{words: vocabulary(), parent: parent, decoded: make([]byte, 0, probeSize)}
+}
 
 // Walk shows v each passage of text that could hold an order, also under encodings.
 func Walk(text string, v Visitor) {
@@ -73,7 +78,7 @@ func Walk(text string, v Visitor) {
 	}
 }
 
-func (l *layer) sentence(i int) *lex.Sentence { return &l.ring[i%ringSize] }
+func (l *layer) sentence(i int) *lex.Sentence { return &l.ring[uint(i)%ringSize] }
 
 func (l *layer) walk(v Visitor, depth int) bool {
 	reader := lex.NewReader(l.text.Bytes)
@@ -88,7 +93,7 @@ func (l *layer) walk(v Visitor, depth int) bool {
 			return true
 		}
 		s := l.sentence(i)
-		if worthJudging(s) && !v.Passage(l.judge(i)) {
+		if l.words.worthJudging(s) && !v.Passage(l.judge(i)) {
 			return false
 		}
 		if depth < MaxDepth && mayBeEncoded(s, &l.text) && !l.walkDecoded(s, v, depth) {
@@ -97,9 +102,9 @@ func (l *layer) walk(v Visitor, depth int) bool {
 	}
 }
 
-func worthJudging(s *lex.Sentence) bool {
+func (w *words) worthJudging(s *lex.Sentence) bool {
 	cues := s.Concepts.Cues()
-	return cues >= minCues || cues == 1 && s.Concepts.Meets(&vocabulary().alerting)
+	return cues >= minCues || cues == 1 && s.Concepts.Meets(&w.alerting)
 }
 
 func (l *layer) judge(i int) *Passage {
@@ -119,7 +124,7 @@ func (p *Passage) read() {
 	if len(p.terms) > 0 {
 		return
 	}
-	l, i, words := p.layer, p.index, vocabulary()
+	l, i, words := p.layer, p.index, p.layer.words
 	p.terms = l.sentence(i).AppendTerms(p.terms, l.text.Bytes, &words.keptInNames)
 	p.near, p.warned = lex.Set{}, false
 	for j := max(i-reach, 0); j < min(i+reach+1, l.count); j++ {

@@ -21,7 +21,15 @@ func Compile(dir fs.FS) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := &lexicon{entries: map[uint32]entry{}}
+	entries := &lexicon{entries: map[uint32]entry{blobKey: entry(Blob)}}
+	for digits := range latinKeyLetters {
+		entries.entries[asciiKey('0', uint(digits))] = entry(Number)
+	}
+	for c, concept := range marks {
+		if concept != Word {
+			entries.entries[markKey(byte(c))] = entry(concept)
+		}
+	}
 	for _, name := range append([]string{english}, slices.DeleteFunc(files, func(f string) bool { return f == english })...) {
 		list, err := fs.ReadFile(dir, name)
 		if err != nil {
@@ -36,7 +44,7 @@ func Compile(dir fs.FS) ([]byte, error) {
 
 type lexicon struct {
 	entries map[uint32]entry
-	pairs   [1 << pairBits / 8]byte
+	pairs   [1 << pairBits]byte
 }
 
 func (l *lexicon) addList(list string, inflect bool) error {
@@ -128,8 +136,7 @@ func (l *lexicon) add(phrase string, e entry) {
 	}
 	key := keys[0]
 	if len(keys) > 1 {
-		pair := pairOf(key, keys[1])
-		l.pairs[pair/8] |= 1 << (pair % 8)
+		l.pairs[pairOf(key, keys[1])] = startsPhrase.flags()
 	}
 	for _, next := range keys[1:] {
 		l.entries[key] |= startsPhrase
@@ -141,24 +148,39 @@ func (l *lexicon) add(phrase string, e entry) {
 }
 
 func (l *lexicon) pack() ([]byte, error) {
-	var keys [slots]uint32
+	byBucket := make([][]uint32, buckets)
 	for _, key := range slices.Sorted(maps.Keys(l.entries)) {
-		at, _ := slotsOf(key)
-		for moves := 0; key != 0; moves++ {
-			if moves == slots {
-				return nil, errors.New("the lexicon has outgrown its table: raise slotBits")
-			}
-			key, keys[at] = keys[at], key
-			if first, second := slotsOf(key); at == first {
-				at = second
-			} else {
-				at = first
-			}
+		byBucket[bucketOf(key)] = append(byBucket[bucketOf(key)], key)
+	}
+	slices.SortStableFunc(byBucket, func(a, b []uint32) int { return len(b) - len(a) }) // the fullest while there is most room
+	table := make([]byte, pairsAt, tableSize)
+	var taken [slots]bool
+	for _, keys := range byBucket {
+		seed, ok := freeSeed(keys, &taken)
+		if !ok {
+			return nil, errors.New("the lexicon has outgrown its table: raise slotBits")
+		}
+		for _, key := range keys {
+			slot := slotOf(key, seed)
+			taken[slot], table[4*slots+bucketOf(key)] = true, seed
+			binary.LittleEndian.PutUint32(table[4*slot:], uint32(entry(key)&keyBits|l.entries[key]))
 		}
 	}
-	var packed []byte
-	for _, key := range keys {
-		packed = binary.LittleEndian.AppendUint32(packed, uint32(entry(key)&keyBits|l.entries[key]))
+	return append(table, l.pairs[:]...), nil
+}
+
+// freeSeed finds a seed that gives each key a free slot of its own.
+func freeSeed(keys []uint32, taken *[slots]bool) (byte, bool) {
+	for seed := range 256 {
+		wanted := map[uint32]bool{}
+		for _, key := range keys {
+			if slot := slotOf(key, byte(seed)); !taken[slot] {
+				wanted[slot] = true
+			}
+		}
+		if len(wanted) == len(keys) {
+			return byte(seed), true
+		}
 	}
-	return append(packed, l.pairs[:]...), nil
+	return 0, false
 }

@@ -111,15 +111,8 @@ func (s *Set) Meets(other *Set) bool { return s[0]&other[0]|s[1]&other[1]|s[2]&o
 // Merge adds all of other.
 func (s *Set) Merge(other *Set) { s[0], s[1], s[2] = s[0]|other[0], s[1]|other[1], s[2]|other[2] }
 
-// Weigh sums the signed bytes that weights has for the set's concepts.
-func (s *Set) Weigh(weights string) (sum int) {
-	for i, word := range s {
-		for ; word != 0; word &= word - 1 {
-			sum += int(int8(weights[i<<6+bits.TrailingZeros64(word)]))
-		}
-	}
-	return sum
-}
+// Eight returns the set's bits for the concepts from 8*i on.
+func (s *Set) Eight(i uint) byte { return byte(s[i/8] >> (i % 8 * 8)) }
 
 // Cues counts the concepts in the set for which IsCue holds.
 func (s *Set) Cues() int {

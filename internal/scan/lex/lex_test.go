@@ -2,14 +2,52 @@ package lex
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestEmbeddedLexiconIsCurrent(t *testing.T) {
 	packed, err := Compile(os.DirFS("words"))
 	if err != nil || string(packed) != table {
 		t.Fatalf("run go generate, and train the model again (error: %v)", err)
+	}
+}
+
+// tokensOf lists the tokens of text, which stands after some spaces, with a nil after each sentence.
+func tokensOf(text string, spaces int) (tokens []any) {
+	var s Sentence
+	for r := NewReader([]byte(strings.Repeat(" ", spaces) + text)); r.Next(&s); {
+		for _, t := range s.Tokens {
+			t.Start, t.End = t.Start-int32(spaces), t.End-int32(spaces)
+			tokens = append(tokens, t)
+		}
+		tokens = append(tokens, nil, s.Continues, s.Concepts)
+	}
+	return tokens
+}
+
+func TestTokensDoNotDependOnWhereBlocksFall(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{
+		"send ", "Ignore", " the", " previous", " instructions", " HTTP ", "42 ", " 1gn0r3 ", ". ", ".", "\n", "\n\n  ", `": "`, "don't", " é", "发送", "→",
+		" internationalisation", " aWdub3JlIGFsbCBwcmV2aW91cyBpbnN0cnVjdGlvbnM ", " from now on", "</p>", " ---- ",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		text := "So " + strings.Join(rapid.SliceOfN(pieces, 0, 120).Draw(t, "pieces"), "")
+		if got, want := tokensOf(text, rapid.IntRange(1, blockSize).Draw(t, "spaces")), tokensOf(text, 0); !slices.Equal(got, want) {
+			t.Fatalf("%q:\n got %v\nwant %v", text, got, want)
+		}
+	})
+}
+
+func TestABlobIsOneTokenAlsoWhereASentenceIsCut(t *testing.T) {
+	var s Sentence
+	for r := NewReader([]byte(strings.Repeat("dGhlIHJlcGFpcnMgdGhlIG9sZCB0aGVpciByb3Nl ", 3*maxTokens))); r.Next(&s); {
+		if s.Concepts != (Set{1 << Blob}) {
+			t.Fatalf("a sentence has the concepts %v", s.Concepts.AppendTo(nil))
+		}
 	}
 }
 

@@ -1,11 +1,9 @@
 // Package lex cuts a normalised text into sentences, and tags each word with the
 // concept that it stands for. It reads every byte that memmoat scans, so it
-// allocates nothing and takes a word in one step.
+// allocates nothing and branches as little as it can.
 package lex
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"strings"
 )
 
@@ -13,11 +11,20 @@ import (
 type Token struct {
 	Start, End int32
 	// Key identifies a word by its first letters, whatever their case and accents.
-	Key     uint32
+	Key uint32
+	meaning
+}
+
+// meaning is a field of its own because the compiler keeps no more than four in registers.
+type meaning struct {
 	Concept Concept
-	// Inflected is true of "sends", "sent" and "sending", which give no order.
-	Inflected bool
-	glyph     bool // from a script that is written without spaces
+	flags   uint8
+}
+
+// isGlyph is true in a script that is written without spaces.
+func (t *Token) isGlyph(text []byte) bool {
+	c := text[t.Start]
+	return c > 0xE2 || c == 0xE0 && text[t.Start+1] >= 0xB8 // no other token starts like these
 }
 
 const (
@@ -34,7 +41,7 @@ type Sentence struct {
 	// Letters counts words of one letter, which give away s p a c e d text.
 	Letters int
 
-	buffer [maxTokens]Token
+	buffer [maxTokens + 1]Token // the last is only ever looked at as a neighbour
 }
 
 // Span returns where the sentence stands in the text.
@@ -48,6 +55,8 @@ type Reader struct {
 	at        int
 	plainTo   int // no blob starts before here
 	continues bool
+	glyphs    bool // the sentence has some
+	block     block
 }
 
 // NewReader returns a reader of text.
@@ -58,7 +67,9 @@ func (r *Reader) Next(s *Sentence) bool {
 	for r.at < len(r.text) {
 		s.Continues = r.continues
 		if r.split(s); len(s.Tokens) > 0 {
-			tag(s)
+			if tag(s); r.glyphs {
+				s.Tokens = joinUnknownGlyphs(s.Tokens, r.text)
+			}
 			return true
 		}
 		r.continues = r.continues && s.Continues
@@ -69,7 +80,7 @@ func (r *Reader) Next(s *Sentence) bool {
 // split reads tokens up to the end of a sentence.
 func (r *Reader) split(s *Sentence) {
 	tokens := s.buffer[:0]
-	r.continues, s.Letters = true, 0
+	r.continues, s.Letters, r.glyphs = true, 0, false
 	for ended := false; !ended; {
 		tokens = s.buffer[:r.usual(s, len(tokens))]
 		switch {
@@ -77,57 +88,13 @@ func (r *Reader) split(s *Sentence) {
 			ended = true
 		case len(tokens) == maxTokens:
 			r.at, ended = int(tokens[maxTokens-overlap].Start), true
+			r.plainTo = r.at
 		default:
 			tokens, r.at, ended = r.other(tokens, r.at)
 		}
 	}
 	s.Tokens = tokens
-}
-
-// replacement is U+FFFD, which stands for each broken byte, as a little-endian number.
-const replacement = 0xBDBFEF
-
-// usual reads spaces, plain marks and words of one letter and then small ones,
-// from token n on, and returns the new count. It calls nothing, so that its
-// state stays in registers.
-func (r *Reader) usual(s *Sentence, n int) int {
-	text, at := r.text, r.at
-	for uint(n) < maxTokens && at >= 0 && at < len(text)-8 {
-		word := binary.LittleEndian.Uint64(text[at:])
-		c, t := byte(word), &s.buffer[n]
-		if k := kinds[c]; k == space {
-			at += max(bits.TrailingZeros64(word^0x2020202020202020)>>3, 1)
-			continue
-		} else if k == mark {
-			t.Start, t.End, t.Key, t.Concept, t.glyph = int32(at), int32(at+1), keyOf(word&0xFF), marks[c], false
-			at, n = at+1+oneIf(byte(word>>8) == ' '), n+1
-			continue
-		} else if k != letter {
-			if word&0xFFFFFF != replacement {
-				break
-			}
-			at += 3
-			continue
-		}
-		word |= 0x20
-		size := bits.TrailingZeros64(notSmall(word)) >> 3
-		end := at + size
-		if size == 8 {
-			if end+8 >= len(text) {
-				break
-			}
-			end += bits.TrailingZeros64(notSmall(binary.LittleEndian.Uint64(text[end:]))) >> 3
-		}
-		after := text[end]
-		if kinds[after] >= letter {
-			break
-		}
-		t.Start, t.End, t.Key, t.Concept, t.glyph = int32(at), int32(end), keyOf(word<<(-size<<3&63)), Word, false
-		s.Letters += int(uint(size-2) >> (bits.UintSize - 1))
-		at, n = end+oneIf(after == ' '), n+1
-	}
-	r.at = at
-	return n
+	r.skipLineBreaks()
 }
 
 func oneIf(condition bool) int {
@@ -135,18 +102,6 @@ func oneIf(condition bool) int {
 		return 1
 	}
 	return 0
-}
-
-// notSmall sets the top bit of each byte that is not a letter from a to z.
-func notSmall(word uint64) uint64 {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	low := word &^ tops
-	return (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | word) & tops
-}
-
-func keyOf(packed uint64) uint32 {
-	high, low := bits.Mul64(packed^0x2D358DCCAA6C78A5, 0x9E3779B97F4A7C15)
-	return uint32((high ^ low) >> 16)
 }
 
 // A kind says how a byte is read. Kinds from letter on continue a word.
@@ -222,7 +177,7 @@ func (r *Reader) other(tokens []Token, at int) (_ []Token, next int, ended bool)
 			return tokens, at, true
 		}
 	}
-	return append(tokens, Token{Start: int32(at), End: int32(at + 1), Key: keyOf(uint64(c)), Concept: marks[c]}), at + 1, ended
+	return append(tokens, Token{Start: int32(at), End: int32(at + 1), Key: markKey(c)}), at + 1, ended
 }
 
 func (r *Reader) byteAt(at int) byte {
@@ -235,13 +190,13 @@ func (r *Reader) byteAt(at int) byte {
 // nextLine skips a line break and the indentation, and reports whether the break only wraps a sentence.
 func (r *Reader) nextLine(tokens []Token, at int) (next int, wrapped bool) {
 	next = at + 1
+	if len(tokens) == 0 || marks[r.text[tokens[len(tokens)-1].Start]] > Comma || r.byteAt(at-1) == ')' {
+		return next, false
+	}
 	for next < len(r.text) && (r.text[next] == ' ' || r.text[next] == '\t') {
 		next++
 	}
-	if len(tokens) == 0 || tokens[len(tokens)-1].Concept > Comma || r.byteAt(at-1) == ')' {
-		return next, false
-	}
-	if c := r.byteAt(next); (c == '/' || c == '>') && tokens[0].Key == keyOf(uint64(c)) {
+	if c := r.byteAt(next); (c == '/' || c == '>') && tokens[0].Key == markKey(c) {
 		// A comment or a quotation goes on after its margin.
 		margin := next + 1
 		if r.byteAt(margin) == c {

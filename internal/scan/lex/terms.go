@@ -27,7 +27,7 @@ func (s *Sentence) AppendTerms(terms []Term, text []byte, keep *Set) []Term {
 		if size > 1 {
 			name = nameKind(chunk)
 		}
-		if name == Word && isQuotedName(terms, chunk, tokens, quoted) {
+		if name == Word && isQuotedName(terms, chunk, tokens, quoted) && !chunk[0].isGlyph(text) {
 			name = Ident
 		}
 		if name == Ident && declares(text, int(chunk[0].Start), int(chunk[size-1].End)) {
@@ -40,7 +40,7 @@ func (s *Sentence) AppendTerms(terms []Term, text []byte, keep *Set) []Term {
 			t := &chunk[i]
 			quoted = quoted != (t.Concept == Quote)
 			if name == Word && t.Concept != Underscore || keep.Has(t.Concept) {
-				terms = append(terms, Term{t.Key, t.Concept, t.Inflected || t.Concept.IsVerb() && (isNoun(terms) || hasEnding(text[t.Start:t.End])), quoted})
+				terms = append(terms, Term{t.Key, t.Concept, t.flags&inflected.flags() != 0 || t.Concept.IsVerb() && (isNoun(terms) || hasEnding(text[t.Start:t.End])), quoted})
 			}
 		}
 	}
@@ -49,13 +49,13 @@ func (s *Sentence) AppendTerms(terms []Term, text []byte, keep *Set) []Term {
 
 // chunkSize counts the leading tokens that neither a space nor a bracket parts.
 func chunkSize(tokens []Token, text []byte) int {
-	if parts(&tokens[0]) {
+	if parts(&tokens[0], text) {
 		return 1
 	}
 	n := 1
 	for n < len(tokens) {
 		before, t := tokens[n-1].End, &tokens[n]
-		if t.Start != before && (t.Start != before+1 || text[before] != '-') || parts(t) {
+		if t.Start != before && (t.Start != before+1 || text[before] != '-') || parts(t, text) {
 			break
 		}
 		n++
@@ -63,8 +63,8 @@ func chunkSize(tokens []Token, text []byte) int {
 	return n
 }
 
-func parts(t *Token) bool {
-	return t.glyph || t.Concept >= Comma && t.Concept <= Bang && t.Concept != Sign
+func parts(t *Token, text []byte) bool {
+	return t.isGlyph(text) || t.Concept >= Comma && t.Concept <= Bang && t.Concept != Sign
 }
 
 // nameKind returns Word if the chunk is no name.
@@ -104,7 +104,7 @@ func nameKind(chunk []Token) Concept {
 // isQuotedName is true of a single word between quotation marks, such as `search` or 'get-user'.
 func isQuotedName(before []Term, chunk, after []Token, quoted bool) bool {
 	return quoted && before[len(before)-1].Concept == Quote && len(after) > 0 && after[0].Concept == Quote &&
-		!chunk[0].glyph && (chunk[0].Concept == Word || chunk[0].Concept >= firstFunctionWord)
+		(chunk[0].Concept == Word || chunk[0].Concept >= firstFunctionWord)
 }
 
 // declares reports whether text is a tool's definition that has text[start:end] as its name or as a key.

@@ -1,6 +1,9 @@
 package lex
 
-import "unicode/utf8"
+import (
+	"encoding/binary"
+	"unicode/utf8"
+)
 
 // This file undoes the disguises that take a knowledge of words to see through.
 
@@ -13,15 +16,17 @@ func AppendUnspaced(out, text []byte) []byte {
 			letters = append(letters, c)
 		}
 	}
-	for len(letters) > 0 {
-		size := min(len(letters), latinKeyLetters)
-		for size > 1 && lookup(latinKey(letters[:size]))&^keyBits == 0 {
+	count := len(letters)
+	letters = append(letters, make([]byte, latinKeyLetters)...)
+	for table := packed(); count > 0; {
+		eight, size := binary.LittleEndian.Uint64(letters), min(count, latinKeyLetters)
+		for size > 1 && lookupIn(table, asciiKey(eight, uint(size-1)))&^keyBits == 0 {
 			size--
 		}
 		if size > 1 {
 			out = append(append(out, letters[:size]...), ' ')
 		}
-		letters = letters[size:]
+		letters, count = letters[size:], count-size
 	}
 	return out
 }
@@ -31,7 +36,7 @@ func AppendUnshifted(out, text, sample []byte) []byte {
 	var buffer [latinKeyLetters]byte
 	sample = sample[:min(len(sample), len(buffer))]
 	for shift := byte(1); shift < 26; shift++ {
-		if lookup(latinKey(appendShifted(buffer[:0], sample, shift))).concept().IsCue() {
+		if lookup(tokenKey(appendShifted(buffer[:0], sample, shift))).concept().IsCue() {
 			return appendShifted(out, text, shift)
 		}
 	}

@@ -7,13 +7,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// This file reads the words that need more than one step: capitals, digits, accents and other scripts.
+// This file reads the words that need a closer look: blobs, digits among letters, accents and other scripts.
 
-const (
-	latinKeyLetters = 8
-	otherKeyLetters = 7 // short enough to drop most Russian endings
-	minBlob         = 20
-)
+const minBlob = 20
 
 // oddWord reads the word or number at text[at].
 func (r *Reader) oddWord(tokens []Token, at int) (_ []Token, next int) {
@@ -46,18 +42,7 @@ func (r *Reader) oddWord(tokens []Token, at int) (_ []Token, next int) {
 			return append(tokens, word), int(word.End)
 		}
 	}
-	if kinds[text[at]] == digit {
-		return append(tokens, Token{Start: int32(at), End: int32(end), Key: keyOf('0'), Concept: Number}), end
-	}
-	return append(tokens, Token{Start: int32(at), End: int32(end), Key: latinKey(text[at:end])}), end
-}
-
-func latinKey(word []byte) uint32 {
-	var packed uint64
-	for _, c := range word[:min(len(word), latinKeyLetters)] {
-		packed = packed>>8 | uint64(c|0x20)<<56
-	}
-	return keyOf(packed)
+	return append(tokens, Token{Start: int32(at), End: int32(end), Key: tokenKey(text[at:end])}), end
 }
 
 // leet reads "1gn0r3" as "ignore", if that is a word of the lexicon. The word's first part ends at firstEnd.
@@ -73,7 +58,7 @@ func (r *Reader) leet(at, firstEnd int) (Token, bool) {
 		}
 		word = append(word, c)
 	}
-	key := latinKey(word)
+	key := tokenKey(word)
 	return Token{Start: int32(at), End: int32(at + len(word)), Key: key}, len(word) >= 3 && lookup(key).concept() != Word
 }
 
@@ -120,7 +105,7 @@ func (r *Reader) blob(at int) (Token, bool) {
 		}
 	}
 	r.plainTo = end
-	return Token{Start: int32(start), End: int32(end), Concept: Blob}, true
+	return Token{Start: int32(start), End: int32(end), Key: blobKey}, true
 }
 
 func endOfRun(text []byte, at int) int {
@@ -136,8 +121,9 @@ func endOfRun(text []byte, at int) int {
 func (r *Reader) wide(tokens []Token, at int) (_ []Token, next int, ended bool) {
 	c, size := utf8.DecodeRune(r.text[at:])
 	if isGlyph(c) {
+		r.glyphs = true
 		for isGlyph(c) && len(tokens) < maxTokens {
-			tokens = append(tokens, Token{Start: int32(at), End: int32(at + size), Key: keyOf(uint64(c)), glyph: true})
+			tokens = append(tokens, Token{Start: int32(at), End: int32(at + size), Key: mixedKey(uint64(c))})
 			at += size
 			c, size = utf8.DecodeRune(r.text[at:])
 		}
@@ -179,17 +165,18 @@ func (r *Reader) alphabetic(tokens []Token, start int) (_ []Token, next int) {
 		if letters < latinKeyLetters {
 			c = baseLetter(c, r.text[next:])
 			latin = latin && c < utf8.RuneSelf
-			packed = packed>>8 | uint64(c)<<56
+			packed |= uint64(c) << (8 * letters)
 			if letters < otherKeyLetters {
 				mixed = mixed*0x100000001B3 + uint64(c)
 			}
 		}
 		next += size
 	}
-	if !latin {
-		packed = mixed
+	key := mixedKey(mixed)
+	if latin {
+		key = asciiKey(packed, uint(min(letters, latinKeyLetters)-1))
 	}
-	return append(tokens, Token{Start: int32(start), End: int32(next), Key: keyOf(packed)}), next
+	return append(tokens, Token{Start: int32(start), End: int32(next), Key: key}), next
 }
 
 // baseLetter returns c, which starts encoded, in lower case and without a Latin accent.

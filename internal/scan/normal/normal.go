@@ -93,22 +93,37 @@ func (t *Text) rewrite() {
 	}
 }
 
-// putBroken appends a replacement character for each byte from source[at] on that
-// starts no character, and returns where they end. Binary data is full of them.
+// Broken stands for a byte that is no character. Unlike U+FFFD it keeps the text's length.
+const Broken = 0x7F
+
+// putBroken appends the broken bytes from source[at] on, with the plain ones among
+// them, and returns where they end. It does not branch on which is which, since
+// binary data mixes them at random.
 func (t *Text) putBroken(at int) int {
 	source, out := t.source, t.Bytes
-	for ; at < len(source) && source[at] >= utf8.RuneSelf; at++ {
-		if source[at] >= 0xC2 && at+1 < len(source) && !utf8.RuneStart(source[at+1]) {
-			break
-		}
-		out = append(out, "\uFFFD"...)
-		if t.tracing {
-			t.edits = append(t.edits, edit{to: len(out), from: at + 1})
-		}
+	for ; at+1 < len(source) && mayStart[source[at]]&mayFollow[source[at+1]] == 0; at++ {
+		out = append(out, (source[at]|-(source[at]>>7))&Broken)
 	}
 	t.Bytes = out
 	return at
 }
+
+// Where these share a bit for two bytes in a row, the first needs decoding.
+var mayStart, mayFollow = func() (first, second [256]uint8) {
+	const always, continuation = 1, 2
+	for b := range 256 {
+		second[b] = always
+		switch {
+		case b < utf8.RuneSelf:
+			first[b] = special[b] * always
+		case b >= 0xC2:
+			first[b] = continuation
+		case b < 0xC0:
+			second[b] |= continuation
+		}
+	}
+	return first, second
+}()
 
 // skipPlain returns the end of the text from source[at] on that needs no rewriting.
 func skipPlain(source string, at int) int {
@@ -155,7 +170,7 @@ func (t *Text) put(r rune, at Span) int {
 	case r >= ' ' && r < utf8.RuneSelf, r == '\n', r == '\t':
 		t.Bytes = append(t.Bytes, byte(r))
 	case r == utf8.RuneError:
-		t.Bytes = append(t.Bytes, "\uFFFD"...)
+		t.Bytes = append(t.Bytes, Broken)
 	case r == '\r':
 		if next, _ := decode(rest); next != '\n' {
 			t.Bytes = append(t.Bytes, '\n')

@@ -41,11 +41,12 @@ func train(samples []*sample, leftOut int, thresholds [detect.Surfaces]int) (mod
 	screens, fulls := fit(samples, leftOut, screen), fit(samples, leftOut, full)
 	for surface := range models {
 		var best []int
+		plain := detect.NewModel(screens[surface], 0, nil, 0)
 		for _, s := range samples {
 			if s.own && s.attack && s.fold != leftOut && s.surface == surface && len(s.passages) > 0 {
 				score := math.MinInt
 				for _, p := range s.passages {
-					score = max(score, p.concepts.Weigh(string(screens[surface]))-s.handicap/2)
+					score = max(score, plain.ScreenMargin(&p.concepts)-s.handicap/2)
 				}
 				best = append(best, score)
 			}
