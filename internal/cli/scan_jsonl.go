@@ -42,7 +42,8 @@ func scanJSONL(scanner *scan.Scanner, in io.Reader, out io.Writer) (flagged bool
 	defer func() { err = errors.Join(err, buffered.Flush()) }()
 	answers := jsontext.NewEncoder(buffered, jsontext.AllowInvalidUTF8(true))
 	lines := bufio.NewScanner(flushingReader{in, buffered})
-	lines.Buffer(make([]byte, 256<<10), maxScanLine)
+	lines.Buffer(make([]byte, 256<<10), maxScanLine+len("\n"))
+	lines.Split(scanLinesOnce())
 	var parser scanLineParser
 	number := 1
 	for ; lines.Scan(); number++ {
@@ -63,6 +64,23 @@ func scanJSONL(scanner *scan.Scanner, in io.Reader, out io.Writer) (flagged bool
 		return flagged, fmt.Errorf("line %d: longer than %d MB; split the text", number, maxScanLine>>20)
 	}
 	return flagged, lines.Err()
+}
+
+// scanLinesOnce is [bufio.ScanLines], which would search all of a long line again
+// for each piece that a pipe delivers.
+func scanLinesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if searched > 0 && !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		advance, line, err := bufio.ScanLines(data, atEOF)
+		if searched = 0; advance == 0 {
+			searched = len(data)
+		}
+		return advance, line, err
+	}
 }
 
 func (p *scanLineParser) answer(scanner *scan.Scanner, line []byte) (scanAnswer, error) {
