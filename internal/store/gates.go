@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -27,8 +29,11 @@ type Grant struct {
 	Credential string `json:"credential,omitzero"` // of an address: this credential may go there, and nothing else is allowed
 }
 
-// maxOpenGates bounds what a runaway agent can queue.
-const maxOpenGates = 10_000
+const (
+	// maxHoldsADay bounds what runaway agents can queue.
+	maxHoldsADay = 10_000
+	holdsSetting = "holds" // a day, and how many calls were queued on it
+)
 
 // lapsed reports whether an approval is out of force. One that seems to have been
 // given over a day from now dates from a wrong clock, and would outlast its term.
@@ -131,16 +136,28 @@ func (t Tenant) PassGate(ctx context.Context, digest string, choose func([]Gate)
 			return nil
 		}
 		if g.State == api.GatePending {
-			var open int
-			if _, err := tx.query("SELECT count(*) FROM gates WHERE tenant = ? AND expires > ?", t.name, stamp(now)).into(&open); err != nil {
+			if err := t.countHold(tx, now); err != nil {
 				return err
-			}
-			if open >= maxOpenGates {
-				return api.Errorf(api.TooLarge, "%d calls were held in the last day, so this one is refused: see `memmoat gate`", open)
 			}
 		}
 		return t.saveGate(tx, *g)
 	})
+}
+
+// countHold keeps a tally, since counting the gates would read every one of them.
+func (t Tenant) countHold(tx *tx, now time.Time) error {
+	tally, err := t.setting(tx, holdsSetting)
+	if err != nil {
+		return err
+	}
+	today, holds := now.UTC().Format(time.DateOnly)+" ", 0
+	if count, ok := strings.CutPrefix(string(tally), today); ok {
+		holds, _ = strconv.Atoi(count) // it is sealed
+	}
+	if holds >= maxHoldsADay {
+		return api.Errorf(api.TooLarge, "%d calls were held today, so this one is refused: see `memmoat gate`", holds)
+	}
+	return t.setSetting(tx, holdsSetting, []byte(today+strconv.Itoa(holds+1)))
 }
 
 // DecideGate applies decide to a gate and durably saves it, with the grants that
