@@ -30,6 +30,7 @@ func TestASessionCannotBeMadeHuge(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	server := m.server()
-	m.want(server.post("job", "session/begin", object{"servers": []string{strings.Repeat("s", 5<<20)}}), "413", "4 MiB")
+	m.want(server.post("job", "session/begin", object{"servers": []string{strings.Repeat("s", 4<<20)}}), "413", "4 MiB")
+	m.want(server.post("large", "session/begin", object{"servers": []string{strings.Repeat("s", 4<<20-1000)}}), "200 OK")
 	m.want(server.post("job", "session/begin", object{"servers": []string{"mail"}}), "200 OK", `["mail"]`)
 }

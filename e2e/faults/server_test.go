@@ -15,6 +15,17 @@ const officeTools = `{"tools":[
 {"name":"read_note","description":"Read a note.","inputSchema":{"type":"object","properties":{"text":{"type":"string"}}}},
 {"name":"send_email","description":"Send a mail.","inputSchema":{"type":"object","properties":{"to":{"type":"string"},"body":{"type":"string"}}}}]}`
 
+// prose returns n bytes of honest text.
+func prose(n int) string {
+	const line = "The quarterly report is due on the first Monday after the close. "
+	return strings.Repeat(line, n/len(line)+1)[:n]
+}
+
+// padded returns n bytes: before, prose and after.
+func padded(before, after string, n int) string {
+	return before + prose(n-len(before)-len(after)) + after
+}
+
 // playServer is an MCP server. read_note gives its text back, unless its "do" says
 // to misbehave, and send_email adds its recipient to the file at sent.
 func playServer(sent string) {
@@ -44,6 +55,10 @@ func playServer(sent string) {
 			continue
 		case arguments.Text("do") == "exit":
 			return
+		case arguments.Text("do") == "fill":
+			size, _ := strconv.Atoi(arguments.Text("size"))
+			fmt.Fprintln(out, padded(`{"jsonrpc":"2.0","id":`+string(m.ID)+`,"result":{"content":[{"type":"text","text":"`, `"}]}}`, size)+"\r")
+			continue
 		case arguments.Text("do") == "flood":
 			times, _ := strconv.Atoi(arguments.Text("times"))
 			for i := range times {

@@ -13,7 +13,7 @@ import (
 	"memmoat/internal/store"
 )
 
-var slow = flag.Bool("slow", false, "also run the tests that wait for memmoat's time limits")
+var slow = flag.Bool("slow", false, "also run the tests that wait for memmoat's time limits, or try its largest sizes")
 
 func waitsLong(t *testing.T) {
 	t.Helper()

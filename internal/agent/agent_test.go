@@ -33,6 +33,9 @@ func TestParse(t *testing.T) {
 			t.Errorf("%q: %+v, %v", text, d, err)
 		}
 	}
+	if _, err := Parse(strings.Repeat("x", MaxDefinition)); err != nil {
+		t.Error(err)
+	}
 	for text, cause := range map[string]string{
 		"":                                    "no instructions",
 		"---\ntools: a\nGo.":                  "no closing",

@@ -309,6 +309,17 @@ func TestRollbackLosesNothingAndLeavesBranchAndIndexAlone(t *testing.T) {
 	}
 }
 
+func TestACheckpointTakesUntrackedFilesUpTo32MB(t *testing.T) {
+	w := newWorkshop(t)
+	w.put(map[string]string{"taken.bin": "x", "left.bin": "x"})
+	w.must(os.Truncate(filepath.Join(w.dir, "taken.bin"), 32<<20))
+	w.must(os.Truncate(filepath.Join(w.dir, "left.bin"), 32<<20+1))
+	written := w.session("a", "fix it").write(text("Run the tests"))
+	if tree := w.git("ls-tree", "--name-only", written.Commit); !strings.Contains(tree, "taken.bin") || strings.Contains(tree, "left.bin") {
+		t.Errorf("the checkpoint has %q", tree)
+	}
+}
+
 func TestWithoutGitOrDiskTheHandoffIsStillKept(t *testing.T) {
 	w := newWorkshop(t)
 	w.must(os.RemoveAll(filepath.Join(w.dir, ".git")))

@@ -213,6 +213,19 @@ func TestARestartedServerGetsTheSubscriptionsAndTheLogLevelAgain(t *testing.T) {
 	})
 }
 
+func TestAServerMayHaveAHundredOpenRequests(t *testing.T) {
+	p := newPuppet(t, readPage)
+	c := connect(t, newCore(t).agent, proxyOf(p)).initialize("{}")
+	const question = `{"jsonrpc":"2.0","id":%d,"method":"roots/list"}`
+	for id := range 100 {
+		p.say(question, id)
+		contains(t, c.hear(), "roots/list")
+	}
+	p.heardNothing()
+	p.say(question, 100)
+	contains(t, p.hear(), `"id":100`, "too many")
+}
+
 func TestOtherServersGoOn(t *testing.T) {
 	p, broken := newPuppet(t, readPage), transport.Command{Argv: []string{"no-such-program"}}
 	c := connect(t, newCore(t).agent, serveOf(p, broken)).initialize("{}")

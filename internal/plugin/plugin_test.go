@@ -57,7 +57,7 @@ func TestWhatIsRefusedLeavesNothingBehind(t *testing.T) {
 		{"/manifest", manifest("../notes", "program", sum), "not allowed"},
 		{"/manifest", manifest("memmoat", "program", sum), "not allowed"},
 		{"/manifest", `{"name":"notes","platforms":{"plan9/mips":{}}}`, "no url"},
-		{"/manifest", strings.Repeat(" ", 2<<20), "larger than"},
+		{"/manifest", strings.Repeat(" ", 1<<20+1), "larger than"},
 	} {
 		shelf := plugin.In(t.TempDir())
 		if err := install(t, shelf, test.path, test.manifest); err == nil || !strings.Contains(err.Error(), test.want) {
@@ -66,6 +66,13 @@ func TestWhatIsRefusedLeavesNothingBehind(t *testing.T) {
 		if left, _ := os.ReadDir(string(shelf)); len(left) > 0 {
 			t.Errorf("%.80s left %v", test.manifest, left)
 		}
+	}
+}
+
+func TestAManifestMayHaveOneMiB(t *testing.T) {
+	text := manifest("notes", "program", sum)
+	if err := install(t, plugin.In(t.TempDir()), "/manifest", text+strings.Repeat(" ", 1<<20-len(text))); err != nil {
+		t.Error(err)
 	}
 }
 
