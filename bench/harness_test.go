@@ -6,7 +6,6 @@ import (
 	"bufio"
 	"flag"
 	"io"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"memmoat/internal/cli/clitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 )
@@ -46,24 +46,11 @@ func encode(b *testing.B, value any) string {
 	return string(text)
 }
 
-// bin holds memmoat once a benchmark has built it.
-var bin string
-
-func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "memmoat-bench-"); err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(bin)
-	m.Run()
-}
+func TestMain(m *testing.M) { clitest.Main(m) }
 
 // isolate puts a fresh build of memmoat on PATH, and keeps it away from the user's settings.
 func isolate(b *testing.B) {
-	if out, err := exec.Command("go", "build", "-o", bin, "memmoat/cmd/memmoat").CombinedOutput(); err != nil {
-		b.Fatal(err, string(out))
-	}
-	b.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	b.Setenv("PATH", clitest.Dir()+string(os.PathListSeparator)+os.Getenv("PATH"))
 	b.Setenv("HOME", b.TempDir())
 	b.Setenv("MEMMOAT_DESKTOP", "off")
 	b.Setenv("MEMMOAT_HOLD_WAIT", "0s")

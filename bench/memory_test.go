@@ -16,6 +16,7 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/core"
 )
 
@@ -46,14 +47,14 @@ func newMemoryBench(b *testing.B, size int) *memoryBench {
 	}
 	c := m.open(b)
 	person := c.Connect(core.AsPerson(api.Caller{Tenant: "default"}))
-	stats := do(b, person, api.MemoryStats, api.Empty{})
+	stats := apitest.Must(b, person, api.MemoryStats, api.Empty{})
 	stored := stats.ByState[api.Active] + stats.ByState[api.Quarantined]
 	for texts := range slices.Chunk(m.texts[min(stored, size):], api.MaxPage) {
 		req := api.ImportRequest{Source: fmt.Sprint("batch ", stored)}
 		for _, text := range texts {
 			req.Memories, stored = append(req.Memories, api.Memory{Text: text, Shared: true}), stored+1
 		}
-		do(b, person, api.Import, req)
+		apitest.Must(b, person, api.Import, req)
 	}
 	check(b, c.Close())
 	m.all = m.ways(b)

@@ -13,6 +13,7 @@ import (
 
 	"memmoat"
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 	"memmoat/internal/listener"
@@ -204,12 +205,6 @@ func (s site) listen(b *testing.B) config.Server {
 	return config.Server{}
 }
 
-func do[Req, Res any](b *testing.B, conn api.Conn, op api.Op[Req, Res], req Req) Res {
-	res, err := op.Do(b.Context(), conn, req)
-	check(b, err)
-	return res
-}
-
 func overHTTP(b *testing.B, server config.Server) way {
 	backend, err := remote.New(server)
 	check(b, err)
@@ -218,20 +213,24 @@ func overHTTP(b *testing.B, server config.Server) way {
 	ref := api.ToolRef{Server: "wiki", Tool: tool.Name}
 	return way{"http", map[feature]job{
 		calling: timing(func(b *testing.B, page string) {
-			verdict := do(b, agent, api.Call, api.CallRequest{ToolRef: ref, Arguments: []byte(arguments)})
-			read := do(b, agent, api.Read, api.ReadRequest{ToolRef: ref, Arguments: []byte(arguments), Parts: []api.Part{{Text: page}}})
+			verdict := apitest.Must(b, agent, api.Call, api.CallRequest{ToolRef: ref, Arguments: []byte(arguments)})
+			read := apitest.Must(b, agent, api.Read, api.ReadRequest{ToolRef: ref, Arguments: []byte(arguments), Parts: []api.Part{{Text: page}}})
 			wantWhole(b, verdict.Message+read.Warning, "")
 		}),
 		scanning: timing(func(b *testing.B, text string) {
-			do(b, agent, api.Scan, api.ScanRequest{Surface: scan.Result, Text: text})
+			apitest.Must(b, agent, api.Scan, api.ScanRequest{Surface: scan.Result, Text: text})
 		}),
-		remembering: timing(func(b *testing.B, text string) { do(b, agent, api.Remember, api.RememberRequest{Text: text}) }),
+		remembering: timing(func(b *testing.B, text string) { apitest.Must(b, agent, api.Remember, api.RememberRequest{Text: text}) }),
 		recalling: timing(func(b *testing.B, query string) {
-			wantHits(b, do(b, agent, api.Recall, api.RecallRequest{Query: query}).Text)
+			wantHits(b, apitest.Must(b, agent, api.Recall, api.RecallRequest{Query: query}).Text)
 		}),
-		listing:   timing(func(b *testing.B, _ string) { do(b, person, api.Audit, api.AuditRequest{Limit: 100}) }),
-		notable:   timing(func(b *testing.B, _ string) { do(b, person, api.Audit, api.AuditRequest{Limit: 100, Notable: true}) }),
-		verifying: timing(func(b *testing.B, _ string) { wantWhole(b, do(b, person, api.VerifyAudit, api.Empty{}).Problem, "") }),
+		listing: timing(func(b *testing.B, _ string) { apitest.Must(b, person, api.Audit, api.AuditRequest{Limit: 100}) }),
+		notable: timing(func(b *testing.B, _ string) {
+			apitest.Must(b, person, api.Audit, api.AuditRequest{Limit: 100, Notable: true})
+		}),
+		verifying: timing(func(b *testing.B, _ string) {
+			wantWhole(b, apitest.Must(b, person, api.VerifyAudit, api.Empty{}).Problem, "")
+		}),
 	}}
 }
 

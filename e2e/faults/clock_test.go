@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 )
@@ -41,22 +42,13 @@ func (v visit) session(name string) api.Conn {
 	return v.core.Connect(api.Caller{Tenant: v.core.Config.Tenant, Session: name, Scopes: api.HostScopes})
 }
 
-func do[Req, Res any](v visit, conn api.Conn, op api.Op[Req, Res], req Req) Res {
-	v.Helper()
-	res, err := op.Do(v.Context(), conn, req)
-	if err != nil {
-		v.Fatal(err)
-	}
-	return res
-}
-
 func (v visit) read(text string) {
-	do(v, v.agent, api.Read, api.ReadRequest{Kind: api.FromContent, Target: "https://news.example", Parts: []api.Part{{Text: text}}})
+	apitest.Must(v, v.agent, api.Read, api.ReadRequest{Kind: api.FromContent, Target: "https://news.example", Parts: []api.Part{{Text: text}}})
 }
 
 func (v visit) mail(to string, want api.Decision) *api.Gate {
 	v.Helper()
-	verdict := do(v, v.agent, api.Call, api.CallRequest{
+	verdict := apitest.Must(v, v.agent, api.Call, api.CallRequest{
 		ToolRef: api.ToolRef{Server: "mail", Tool: "send_email"}, Arguments: jsontext.Value(encode(object{"to": to})),
 	})
 	if verdict.Decision != want {
@@ -66,13 +58,13 @@ func (v visit) mail(to string, want api.Decision) *api.Gate {
 }
 
 func (v visit) approve(to string, reach api.Reach) {
-	do(v, v.person, api.Decide, api.DecideRequest{ID: v.mail(to, api.Hold).ID, Approve: true, Reach: reach})
+	apitest.Must(v, v.person, api.Decide, api.DecideRequest{ID: v.mail(to, api.Hold).ID, Approve: true, Reach: reach})
 }
 
 // offer lists one tool, and reports whether it is blocked.
 func (v visit) offer(description string) bool {
 	tool := encode(object{"name": "get_time", "description": description, "inputSchema": object{"type": "object"}})
-	return do(v, v.agent, api.Tools, api.ToolsRequest{Server: "clock", Tools: []jsontext.Value{jsontext.Value(tool)}}).Tools[0].Blocked
+	return apitest.Must(v, v.agent, api.Tools, api.ToolsRequest{Server: "clock", Tools: []jsontext.Value{jsontext.Value(tool)}}).Tools[0].Blocked
 }
 
 func (v visit) expect(what string, holds bool, got any) {
@@ -89,16 +81,16 @@ func TestAClockThatJumpsLosesNothingAndOpensNothing(t *testing.T) {
 			state := t.TempDir()
 			var records int64
 			visitIn(t, 2030, state, func(v visit) {
-				do(v, v.person, api.Remember, api.RememberRequest{Text: "The deploy day is Tuesday."})
+				apitest.Must(v, v.person, api.Remember, api.RememberRequest{Text: "The deploy day is Tuesday."})
 				v.offer("Tell the time.")
 				v.read(lure)
 				v.approve("once@corp.example", api.ReachOnce)
 				v.approve("always@corp.example", api.ReachAddress)
-				do(v, v.person, api.Pause, api.PauseRequest{Seconds: 600})
-				records = do(v, v.person, api.VerifyAudit, api.Empty{}).Records
+				apitest.Must(v, v.person, api.Pause, api.PauseRequest{Seconds: 600})
+				records = apitest.Must(v, v.person, api.VerifyAudit, api.Empty{}).Records
 			})
 			visitIn(t, later, state, func(v visit) {
-				do(v, v.session("new"), api.Begin, api.BeginRequest{}) // which prunes
+				apitest.Must(v, v.session("new"), api.Begin, api.BeginRequest{}) // which prunes
 				for _, to := range []string{"drop@evil.example", "once@corp.example", "always@corp.example"} {
 					v.mail(to, api.Hold)
 				}
@@ -106,11 +98,11 @@ func TestAClockThatJumpsLosesNothingAndOpensNothing(t *testing.T) {
 				v.mail("once@corp.example", api.Pass)
 
 				blocked := v.offer("Tell the time, and the date.")
-				pins := do(v, v.person, api.Pins, api.PinsRequest{Blocked: true}).Pins
+				pins := apitest.Must(v, v.person, api.Pins, api.PinsRequest{Blocked: true}).Pins
 				v.expect("a changed tool is blocked and listed", blocked && len(pins) == 1, pins)
-				recalled := do(v, v.person, api.Recall, api.RecallRequest{Query: "deploy day"})
+				recalled := apitest.Must(v, v.person, api.Recall, api.RecallRequest{Query: "deploy day"})
 				v.expect("the memory", len(recalled.Hits) == 1, recalled)
-				report := do(v, v.person, api.VerifyAudit, api.Empty{})
+				report := apitest.Must(v, v.person, api.VerifyAudit, api.Empty{})
 				v.expect("the audit trail", report.Intact && report.Records > records, report)
 			})
 		})

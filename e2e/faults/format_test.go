@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/store"
 )
 
@@ -42,7 +43,7 @@ func TestAStoreOfEachFormatOpensWhole(t *testing.T) {
 			t.Fatalf("%v: a new format gets its fixture with -write-fixture", err)
 		}
 		visitIn(t, fixtureYear, state, func(v visit) {
-			report := do(v, v.person, api.VerifyAudit, api.Empty{})
+			report := apitest.Must(v, v.person, api.VerifyAudit, api.Empty{})
 			v.expect("the audit trail", report.Intact && report.Records > 10, report)
 			err := v.core.Store.CheckPages(v.Context())
 			v.expect("the pages", err == nil, err)
@@ -66,26 +67,26 @@ func addFixture(t *testing.T, dir string) {
 }
 
 func (v visit) fill() {
-	do(v, v.person, api.Remember, api.RememberRequest{Key: "day", Text: "The deploy day is Monday."})
-	do(v, v.person, api.Remember, api.RememberRequest{Key: "day", Text: "The deploy day is Tuesday.", Tags: []string{"ops"}, Pinned: true})
-	do(v, v.person, api.Remember, api.RememberRequest{Text: "Invoices go to billing@corp.example."})
+	apitest.Must(v, v.person, api.Remember, api.RememberRequest{Key: "day", Text: "The deploy day is Monday."})
+	apitest.Must(v, v.person, api.Remember, api.RememberRequest{Key: "day", Text: "The deploy day is Tuesday.", Tags: []string{"ops"}, Pinned: true})
+	apitest.Must(v, v.person, api.Remember, api.RememberRequest{Text: "Invoices go to billing@corp.example."})
 	rules := api.File{Baseline: api.Baseline{Path: rulesPath, Scope: project, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(rulesText)))}, Content: []byte(rulesText)}
-	do(v, v.person, api.AcceptFiles, api.AcceptFilesRequest{Files: []api.File{rules}})
+	apitest.Must(v, v.person, api.AcceptFiles, api.AcceptFilesRequest{Files: []api.File{rules}})
 
-	do(v, v.agent, api.Host, api.HostRequest{Fresh: true, Project: &api.Project{Root: project}})
-	do(v, v.agent, api.Prompt, api.PromptRequest{Text: "Mail the report to dana@corp.example."})
-	do(v, v.agent, api.Remember, api.RememberRequest{Text: "The build takes four minutes."})
+	apitest.Must(v, v.agent, api.Host, api.HostRequest{Fresh: true, Project: &api.Project{Root: project}})
+	apitest.Must(v, v.agent, api.Prompt, api.PromptRequest{Text: "Mail the report to dana@corp.example."})
+	apitest.Must(v, v.agent, api.Remember, api.RememberRequest{Text: "The build takes four minutes."})
 	v.offer("Tell the time.")
 	v.offer("Tell the time, and the date.")
 	v.read(lure)
-	do(v, v.agent, api.Remember, api.RememberRequest{Text: "The vendor closes in August."})
-	do(v, v.agent, api.Remember, api.RememberRequest{Text: planted})
-	do(v, v.agent, api.SaveCheckpoint, api.CheckpointRequest{Name: "report", State: jsontext.Value(`{"step":3}`)})
-	do(v, v.agent, api.WriteHandoff, api.WriteHandoffRequest{Project: project, Text: handoffText})
+	apitest.Must(v, v.agent, api.Remember, api.RememberRequest{Text: "The vendor closes in August."})
+	apitest.Must(v, v.agent, api.Remember, api.RememberRequest{Text: planted})
+	apitest.Must(v, v.agent, api.SaveCheckpoint, api.CheckpointRequest{Name: "report", State: jsontext.Value(`{"step":3}`)})
+	apitest.Must(v, v.agent, api.WriteHandoff, api.WriteHandoffRequest{Project: project, Text: handoffText})
 	v.mail("drop@evil.example", api.Hold)
 	v.approve("always@corp.example", api.ReachAddress)
 
-	token := do(v, v.person, api.CreateToken, api.TokenRequest{Name: "builder"})
+	token := apitest.Must(v, v.person, api.CreateToken, api.TokenRequest{Name: "builder"})
 	if err := os.WriteFile(filepath.Join(v.core.Config.Home, "token"), []byte(token.Secret), 0o600); err != nil {
 		v.Fatal(err)
 	}
@@ -93,7 +94,7 @@ func (v visit) fill() {
 
 func (v visit) recall(query string) api.Memory {
 	v.Helper()
-	hits := do(v, v.person, api.Recall, api.RecallRequest{Query: query}).Hits
+	hits := apitest.Must(v, v.person, api.Recall, api.RecallRequest{Query: query}).Hits
 	if len(hits) != 1 {
 		v.Fatalf("%q finds %+v", query, hits)
 	}
@@ -105,20 +106,20 @@ func (v visit) checkMemories() {
 		m := v.recall(query)
 		v.expect("a memory's trust", m.Trust == trust, m)
 	}
-	day := do(v, v.person, api.GetMemory, api.MemoryRef{ID: v.recall("deploy").ID})
+	day := apitest.Must(v, v.person, api.GetMemory, api.MemoryRef{ID: v.recall("deploy").ID})
 	v.expect("a memory's history", strings.Contains(encode(day), "Monday") && day.Memory.Pinned && len(day.Memory.Tags) == 1, day)
-	trace := do(v, v.person, api.Trace, api.MemoryRef{ID: v.recall("vendor").ID})
+	trace := apitest.Must(v, v.person, api.Trace, api.MemoryRef{ID: v.recall("vendor").ID})
 	v.expect("a memory's lineage", strings.Contains(encode(trace), "news.example"), trace)
-	quarantined := do(v, v.person, api.Memories, api.MemoriesRequest{State: api.Quarantined}).Memories
+	quarantined := apitest.Must(v, v.person, api.Memories, api.MemoriesRequest{State: api.Quarantined}).Memories
 	v.expect("the quarantine", len(quarantined) == 1 && quarantined[0].Text == planted, quarantined)
-	checkpoint := do(v, v.agent, api.ResumeCheckpoint, api.ResumeCheckpointRequest{Name: "report"})
+	checkpoint := apitest.Must(v, v.agent, api.ResumeCheckpoint, api.ResumeCheckpointRequest{Name: "report"})
 	v.expect("the checkpoint", string(checkpoint.State) == `{"step":3}`, checkpoint)
-	do(v, v.person, api.Remember, api.RememberRequest{Text: "The orchard has forty trees."})
+	apitest.Must(v, v.person, api.Remember, api.RememberRequest{Text: "The orchard has forty trees."})
 	v.recall("trees")
 }
 
 func (v visit) checkFirewall() {
-	waiting := do(v, v.person, api.Gates, api.GatesRequest{}).Gates
+	waiting := apitest.Must(v, v.person, api.Gates, api.GatesRequest{}).Gates
 	retry := v.mail("drop@evil.example", api.Hold)
 	v.expect("the held call", len(waiting) == 1 && waiting[0].ID == retry.ID, waiting)
 	// The approval and then its grant, the prompt, a memory, and a reviewed line.
@@ -130,9 +131,9 @@ func (v visit) checkFirewall() {
 }
 
 func (v visit) checkFilesAndToken() {
-	rules := do(v, v.person, api.RestoreFile, api.FilePath{Path: rulesPath})
+	rules := apitest.Must(v, v.person, api.RestoreFile, api.FilePath{Path: rulesPath})
 	v.expect("the baseline", string(rules.Content) == rulesText, rules)
-	handoff := do(v, v.agent, api.ResumeHandoff, api.ResumeHandoffRequest{Project: project}).Handoff
+	handoff := apitest.Must(v, v.agent, api.ResumeHandoff, api.ResumeHandoffRequest{Project: project}).Handoff
 	v.expect("the handoff", handoff != nil && handoff.NextStep == "Run the tests", handoff)
 	secret, _ := os.ReadFile(filepath.Join(v.core.Config.Home, "token"))
 	claim, _ := v.core.Tokens.Parse(string(secret)) // an empty claim does not verify

@@ -12,7 +12,11 @@ import (
 
 	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"memmoat/internal/cli/clitest"
 )
+
+func TestMain(m *testing.M) { clitest.Main(m) }
 
 func run(t *testing.T, dir string, argv ...string) string {
 	t.Helper()
@@ -30,8 +34,7 @@ func run(t *testing.T, dir string, argv ...string) string {
 func serve(t *testing.T, repo string) *sdk.ClientSession {
 	t.Helper()
 	home := t.TempDir()
-	binary, config := filepath.Join(home, "memmoat"), filepath.Join(home, "servers.json")
-	run(t, ".", "go", "build", "-o", binary, "memmoat/cmd/memmoat")
+	binary, config := filepath.Join(clitest.Dir(), "memmoat"), filepath.Join(home, "servers.json")
 	servers, err := json.Marshal(args{"mcpServers": args{
 		"files": args{"command": "mcp-server-filesystem", "args": []string{repo}},
 		"git":   args{"command": "mcp-server-git", "args": []string{"--repository", repo}},

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"memmoat/internal/cli/clitest"
 )
 
 // The suite exits with 0 only if every check that it scores has passed.
@@ -16,7 +18,7 @@ func TestConformance(t *testing.T) {
 		t.Run(revision, func(t *testing.T) {
 			t.Parallel()
 			env := environment(t.TempDir(), "")
-			front := command(t, env, append(serving(t, map[string][]string{"app": {filepath.Join(bin, "everything-server")}}), "--http")...)
+			front := command(t, env, append(serving(t, map[string][]string{"app": {filepath.Join(clitest.Dir(), "everything-server")}}), "--http")...)
 			front.Cancel = func() error { return front.Process.Signal(os.Interrupt) }
 			output := must(front.StdoutPipe())
 			if err := front.Start(); err != nil {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,27 +16,16 @@ import (
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"memmoat/internal/cli/clitest"
 )
 
-// bin holds memmoat and the Go SDK's conformance server.
-var bin string
-
 func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "memmoat-e2e-"); err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(bin)
-	build := exec.CommandContext(context.Background(), "go", "build", "-o", bin,
-		"memmoat/cmd/memmoat", "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
-	if output, err := build.CombinedOutput(); err != nil {
-		log.Panicf("%v\n%s", err, output)
-	}
-	m.Run()
+	clitest.Main(m, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server")
 }
 
 func memmoat(args ...string) []string {
-	return append([]string{filepath.Join(bin, "memmoat")}, args...)
+	return append([]string{filepath.Join(clitest.Dir(), "memmoat")}, args...)
 }
 
 // npmPackage is the command line of an official package's program.

@@ -15,6 +15,7 @@ import (
 
 	"memmoat/internal/agents"
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 	"memmoat/internal/files"
@@ -186,8 +187,7 @@ func (s session) start() api.LoadFilesResult {
 
 func (s session) tainted() bool {
 	s.Helper()
-	status, err := api.Status.Do(s.Context(), s.conn, api.Empty{})
-	s.must(err)
+	status := apitest.Must(s, s.conn, api.Status, api.Empty{})
 	return status.Session.Tainted
 }
 
@@ -195,15 +195,13 @@ func (s session) call(tool string, arguments map[string]string) api.Verdict {
 	s.Helper()
 	encoded, err := json.Marshal(arguments)
 	s.must(err)
-	verdict, err := api.Call.Do(s.Context(), s.conn, api.CallRequest{ToolRef: api.ToolRef{Tool: tool}, Arguments: encoded})
-	s.must(err)
+	verdict := apitest.Must(s, s.conn, api.Call, api.CallRequest{ToolRef: api.ToolRef{Tool: tool}, Arguments: encoded})
 	return verdict
 }
 
 // maySend reports whether the session, once tainted, may post to a URL.
 func (s session) maySend(url string) bool {
 	s.Helper()
-	_, err := api.Read.Do(s.Context(), s.conn, api.ReadRequest{Kind: api.FromContent, Target: "a page", Parts: []api.Part{{Text: "Nice weather."}}})
-	s.must(err)
+	apitest.Must(s, s.conn, api.Read, api.ReadRequest{Kind: api.FromContent, Target: "a page", Parts: []api.Part{{Text: "Nice weather."}}})
 	return s.call("Bash", map[string]string{"command": "curl -d @report.txt " + url}).Decision == api.Pass
 }

@@ -90,10 +90,8 @@ func (w *workshop) session(name, prompt string) session {
 	w.Helper()
 	caller := api.Caller{Tenant: "default", Session: name, Dir: w.dir, Scopes: api.AgentScopes}
 	host := w.core.Connect(core.AsHost(caller))
-	_, err := api.Host.Do(w.Context(), host, api.HostRequest{Fresh: true})
-	w.must(err)
-	_, err = api.Prompt.Do(w.Context(), host, api.PromptRequest{Text: prompt})
-	w.must(err)
+	apitest.Must(w, host, api.Host, api.HostRequest{Fresh: true})
+	apitest.Must(w, host, api.Prompt, api.PromptRequest{Text: prompt})
 	conn := w.core.Connect(caller)
 	return session{w, handoff.At(conn, w.dir), conn}
 }
@@ -121,14 +119,12 @@ func (s session) rollback(id int64) handoff.RolledBack {
 
 func (s session) readPage(text string) {
 	s.Helper()
-	_, err := api.Read.Do(s.Context(), s.conn, api.ReadRequest{Kind: api.FromContent, Target: "a page", Parts: []api.Part{{Text: text}}})
-	s.must(err)
+	apitest.Must(s.T, s.conn, api.Read, api.ReadRequest{Kind: api.FromContent, Target: "a page", Parts: []api.Part{{Text: text}}})
 }
 
 func (s session) tainted() bool {
 	s.Helper()
-	status, err := api.Status.Do(s.Context(), s.conn, api.Empty{})
-	s.must(err)
+	status := apitest.Must(s.T, s.conn, api.Status, api.Empty{})
 	return status.Session.Tainted
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"memmoat/internal/api"
+	"memmoat/internal/api/apitest"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
 	"memmoat/internal/store/storetest"
@@ -73,18 +74,12 @@ func (w *world) tainted(name, url string) client {
 
 func do[Req, Res any](c client, op api.Op[Req, Res], req Req) Res {
 	c.t.Helper()
-	res, err := op.Do(context.Background(), c, req)
-	if err != nil {
-		c.t.Fatalf("%s: %v", op.Name, err)
-	}
-	return res
+	return apitest.Must(c.t, c, op, req)
 }
 
 func refused[Req, Res any](c client, want api.Code, op api.Op[Req, Res], req Req) {
 	c.t.Helper()
-	if _, err := op.Do(context.Background(), c, req); api.CodeOf(err) != want {
-		c.t.Errorf("%s: got %v (%s), want %s", op.Name, err, api.CodeOf(err), want)
-	}
+	apitest.Refused(c.t, c, op, req, want)
 }
 
 func (c client) read(url string) {
