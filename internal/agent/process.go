@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"memmoat/internal/proc"
 )
 
 const (
@@ -62,13 +64,10 @@ func (rs Runs) Detach(ctx context.Context, id string, args ...string) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(self, args...) //nolint:gosec,noctx // our own program, which must outlive ctx
-	cmd.SysProcAttr = detached()
-	if err := cmd.Start(); err != nil {
+	exited, err := proc.Detach(exec.Command(self, args...))
+	if err != nil {
 		return err
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
 	for before, gone := len(run.Events), false; len(run.Events) == before; {
 		if gone {
 			return fmt.Errorf("the background process ended at once; to see why, run `memmoat run --resume %s`", id)

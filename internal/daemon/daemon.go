@@ -15,6 +15,7 @@ import (
 	"memmoat/internal/api"
 	"memmoat/internal/core"
 	"memmoat/internal/listener"
+	"memmoat/internal/proc"
 	"memmoat/internal/safefile"
 	"memmoat/internal/server"
 )
@@ -123,13 +124,8 @@ func spawn(dir, logPath string, args []string) (exited <-chan error, _ error) {
 	}
 	defer log.Close()
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, log, detached()
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
-	return done, nil
+	cmd.Dir, cmd.Stderr = dir, log
+	return proc.Detach(cmd)
 }
 
 // Stop asks the daemon to finish its requests, and waits until it has gone.

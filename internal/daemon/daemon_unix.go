@@ -4,7 +4,6 @@ package daemon
 
 import (
 	"path/filepath"
-	"syscall"
 
 	"memmoat/internal/listener"
 )
@@ -18,5 +17,3 @@ func address(home string) string {
 	}
 	return "127.0.0.1:0"
 }
-
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -1,5 +1,5 @@
-// Package proc identifies processes in a way that a reused pid cannot fake, and
-// finds the client program that started this one.
+// Package proc identifies processes in a way that a reused pid cannot fake, finds the
+// client program that started this one, and starts others in the background.
 package proc
 
 import (
