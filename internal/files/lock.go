@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,8 +111,7 @@ func (l Lock) shared(ctx context.Context, found []Found) map[string]bool {
 		shared[file.Path], shared[file.Link] = within(file.Path, l.root), file.Link != "" && within(file.Link, l.root)
 	}
 	// This lists what is ignored and untracked. Where it fails there is no git, and nothing is.
-	out, _ := exec.CommandContext(ctx, "git", "-C", l.root, "-c", "core.fsmonitor=false",
-		"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").Output()
+	out, _ := project.Git(ctx, l.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").Output()
 	ignored := map[string]bool{}
 	for name := range strings.SplitSeq(string(out), "\x00") {
 		ignored[filepath.Join(l.root, name)] = name != ""

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -121,14 +120,14 @@ func (w *walk) list(dir string) error {
 
 // listGit visits what git does not ignore, and reports whether git could say.
 func (w *walk) listGit(dir string) bool {
-	args := []string{"-C", dir, "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "-t", "--stage"}
+	args := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "-t", "--stage"}
 	for _, name := range slices.Concat(neverIgnored, w.names) {
 		args = append(args, "--exclude=!"+name)
 	}
 	for _, inside := range []string{"*.md", "*.mdc", "rules/", "skills/", "agents/", "commands/", "agent-memory*/", "settings*.json"} {
 		args = append(args, "--exclude=!**/.*/**/"+inside)
 	}
-	out, err := exec.CommandContext(w.ctx, "git", append(args, "--exclude=!**/memory/*.md")...).Output()
+	out, err := project.Git(w.ctx, dir, append(args, "--exclude=!**/memory/*.md")...).Output()
 	// A folder that git ignores as a whole lists nothing, and yet the person named it.
 	if err != nil || len(out) == 0 {
 		return false

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,10 +27,9 @@ type repository struct {
 	index string // empty for the person's, which is only read
 }
 
-// git runs none of the repository's hooks or monitors, and never needs the person's identity.
+// git never needs the person's identity.
 func (r repository) git(ctx context.Context, stdin string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
-		"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false",
+	cmd := project.Git(ctx, r.root, slices.Concat([]string{
 		"-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "submodule.recurse=false",
 	}, args)...)
 	// Under one of git's own hooks, these would point at another repository or index.
@@ -44,7 +42,7 @@ func (r repository) git(ctx context.Context, stdin string, args ...string) (stri
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+r.index)
 	}
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stdin, cmd.Stderr = r.root, strings.NewReader(stdin), &stderr
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), err)

@@ -47,12 +47,18 @@ func Describe(ctx context.Context, dir string) api.Project {
 	return p
 }
 
-// git runs a read-only command, without the helpers that a repository can name.
+// Git returns a git command for the work tree that holds dir. It takes no lock that
+// it can do without, and runs none of the hooks or monitors that a repository can name.
+func Git(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	safely := []string{"-C", dir, "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull}
+	return exec.CommandContext(ctx, "git", append(safely, args...)...)
+}
+
+// git runs a quick, read-only command.
 func git(ctx context.Context, root string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", root, "--no-optional-locks", "-c", "core.fsmonitor=false"}, args)...)
-	out, err := cmd.Output()
+	out, err := Git(ctx, root, args...).Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %w", args[0], err)
 	}
