@@ -3,8 +3,8 @@
 // [Firewall.Call] before the agent acts, and [Firewall.Write] before text is
 // stored to be loaded again.
 //
-// It keeps no state of its own that matters: every process that serves a client
-// sees the same session through the store.
+// Every process that serves a client sees the same session through the store. Only
+// the count of a flood is each one's own.
 package firewall
 
 import (

@@ -164,7 +164,7 @@ func (s *Service) quarantineEdited(ctx context.Context, caller api.Caller, memor
 		})
 		if err == nil {
 			err = s.wall.Alert(caller, api.Record{
-				Kind: api.RecordAlert, Subject: m.ID, Outcome: string(api.Quarantined), Detail: m.Flag + ": see `memmoat quarantine`",
+				Subject: m.ID, Outcome: string(api.Quarantined), Detail: m.Flag + ": see `memmoat quarantine`",
 			})
 		}
 		if err != nil {

@@ -1,14 +1,11 @@
 package server
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"strings"
-	"sync"
-	"time"
 
 	"memmoat/internal/safefile"
 )
@@ -59,46 +56,4 @@ func listenUnix(path string) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
-}
-
-// renewEvery is how soon a renewed certificate is served.
-const renewEvery = time.Minute
-
-// A Certificate is a pair of PEM files, which may be replaced while the server runs.
-type Certificate struct {
-	certFile, keyFile string
-
-	mu     sync.Mutex
-	pair   *tls.Certificate
-	loaded time.Time
-}
-
-// LoadCertificate reads a certificate chain and its key.
-func LoadCertificate(certFile, keyFile string) (*Certificate, error) {
-	c := &Certificate{certFile: certFile, keyFile: keyFile}
-	return c, c.load()
-}
-
-func (c *Certificate) load() error {
-	c.loaded = time.Now()
-	cert, certErr := safefile.ReadText(c.certFile)
-	key, keyErr := safefile.ReadText(c.keyFile)
-	if err := errors.Join(certErr, keyErr); err != nil {
-		return err
-	}
-	pair, err := tls.X509KeyPair([]byte(cert), []byte(key))
-	if err != nil {
-		return fmt.Errorf("%s and %s are not a PEM certificate and its key: %w", c.certFile, c.keyFile, err)
-	}
-	c.pair = &pair
-	return nil
-}
-
-func (c *Certificate) current() *tls.Certificate {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.loaded) > renewEvery {
-		_ = c.load() // half-way through a renewal, the old pair still serves
-	}
-	return c.pair
 }
