@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"
+	"memmoat/internal/moment"
 )
 
 const followEvery = 200 * time.Millisecond
@@ -17,7 +19,7 @@ var recordKinds = []api.RecordKind{api.RecordSession, api.RecordCall, api.Record
 func (a *app) auditCommand() *cobra.Command {
 	var req api.AuditRequest
 	var kinds []string
-	var since time.Duration
+	var since string
 	var follow bool
 	cmd := &cobra.Command{
 		Use:   "audit",
@@ -35,8 +37,9 @@ func (a *app) auditCommand() *cobra.Command {
 				}
 				req.Kinds = append(req.Kinds, api.RecordKind(kind))
 			}
-			if since > 0 {
-				req.Since = time.Now().Add(-since)
+			var err error
+			if req.Since, err = moment.Ago(since); err != nil {
+				return err
 			}
 			a.onlyLooks = !follow
 			return a.showAudit(cmd, req, follow)
@@ -48,7 +51,7 @@ func (a *app) auditCommand() *cobra.Command {
 	flags.StringVar(&req.Subject, "subject", "", "only records whose tool, path or id holds this `text`")
 	flags.StringVar(&req.Outcome, "outcome", "", "only this outcome, such as hold, block or quarantined")
 	flags.BoolVar(&req.Notable, "notable", false, "only findings, alerts and calls that did not pass")
-	flags.DurationVar(&since, "since", 0, "only records younger than this, such as 2h")
+	flags.StringVar(&since, "since", "", "only records since this `time`, such as 2h, 30d or 2027-01-05")
 	flags.IntVarP(&req.Limit, "limit", "n", 1000, "how many of the latest records, up to 10000; 0 for all")
 	flags.BoolVarP(&follow, "follow", "f", false, "keep showing new records")
 	cmd.AddCommand(a.auditVerifyCommand())
@@ -118,10 +121,7 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 					p.line(bad, "The audit trail is broken: %s. The %d before it are sound.", report.Problem, report.Records)
 				}
 			})
-			if err == nil && !report.Intact {
-				return errFindings
-			}
-			return err
+			return cmp.Or(err, findingsIf(!report.Intact))
 		},
 	}
 }

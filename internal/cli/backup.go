@@ -8,7 +8,6 @@ import (
 
 	"filippo.io/age"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"memmoat/internal/api"
 	"memmoat/internal/backup"
@@ -28,15 +27,14 @@ func (a *app) passphrase(prompts ...string) (passphrase string, err error) {
 		return "", errors.New("there is no terminal to ask for a passphrase on: set " + passphraseVariable)
 	}
 	for i, prompt := range prompts {
-		fmt.Fprint(a.stderr, prompt)
-		typed, err := term.ReadPassword(int(a.stdin.(*os.File).Fd()))
-		if fmt.Fprintln(a.stderr); err != nil {
+		typed, err := a.askUnseen(prompt)
+		if err != nil {
 			return "", err
 		}
-		if i > 0 && string(typed) != passphrase {
+		if i > 0 && typed != passphrase {
 			return "", errors.New("the passphrases differ")
 		}
-		passphrase = string(typed)
+		passphrase = typed
 	}
 	return passphrase, nil
 }

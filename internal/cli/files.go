@@ -40,13 +40,6 @@ func onFiles(run func(*cobra.Command, files.Selection) error) func(*cobra.Comman
 	}
 }
 
-func findingsIf(found bool) error {
-	if found {
-		return errFindings
-	}
-	return nil
-}
-
 func (a *app) lock(path string) (files.Lock, error) {
 	scanner, err := a.fileScanner()
 	if err != nil {

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -133,27 +130,4 @@ func printReports(p *printer, reports []files.Report) {
 			printFinding(p, 0, report.Path, finding)
 		}
 	}
-}
-
-// isStream reports whether path is standard input or a shell's <(...), which can be read only once.
-func isStream(path string) bool {
-	return path == "-" || path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/")
-}
-
-// readWhole reads a file, a pipe or, for "-", standard input.
-func (a *app) readWhole(path string) ([]byte, error) {
-	in := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		in = file
-	}
-	content, err := io.ReadAll(io.LimitReader(in, files.MaxSize+1))
-	if len(content) > files.MaxSize {
-		return nil, fmt.Errorf("%s is larger than %d MB: split it", path, files.MaxSize>>20)
-	}
-	return content, err
 }

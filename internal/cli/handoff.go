@@ -25,7 +25,7 @@ copied to an editable ` + handoff.FileName + `. Only the gated version is ever r
 
 ` + handoff.Template,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: listSubcommands,
 	}
 	cmd.AddCommand(a.handoffWriteCommand(), a.handoffResumeCommand(), a.handoffLogCommand(), a.handoffRollbackCommand())
 	return cmd

@@ -14,9 +14,6 @@ import (
 	"memmoat/internal/install"
 )
 
-// Root returns the tree of commands, to make man pages and completions from.
-func Root() *cobra.Command { return newRoot(&app{}) }
-
 func (a *app) installCommands() []*cobra.Command {
 	status := &cobra.Command{
 		Use: "status", Short: "Show the state in a few lines, and the next step", Example: "  memmoat status --json", Args: cobra.NoArgs, RunE: a.overview,

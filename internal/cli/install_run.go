@@ -154,18 +154,3 @@ func (a *app) finishInstall(result installResult) error {
 	}
 	return err
 }
-
-// askYesNo reads one line, and no more, so that a later question gets the next.
-func (a *app) askYesNo(question string) (bool, error) {
-	fmt.Fprintf(a.stderr, "%s [y/N] ", question)
-	var answer []byte
-	for b := make([]byte, 1); b[0] != '\n'; answer = append(answer, b[0]) {
-		if n, _ := a.stdin.Read(b); n == 0 && len(answer) > 0 {
-			break
-		} else if n == 0 {
-			fmt.Fprintln(a.stderr)
-			return false, errors.New("there is nobody to ask, so nothing was changed: pass --yes")
-		}
-	}
-	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(string(answer)))), nil
-}

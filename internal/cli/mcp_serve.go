@@ -7,32 +7,22 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"memmoat/internal/agents"
 	"memmoat/internal/api"
 	"memmoat/internal/core"
-	"memmoat/internal/fence"
 	"memmoat/internal/listener"
 	"memmoat/internal/mcp"
 	"memmoat/internal/remote"
 )
 
-const (
-	anyPort = "127.0.0.1:0"
-	// nestedVariable marks what serve has started, so that a config which runs
-	// serve through a script does not start itself for ever.
-	nestedVariable = "MEMMOAT_SERVED"
-)
+const anyPort = "127.0.0.1:0"
 
 func (a *app) serveCommand() *cobra.Command {
 	var file, client, address string
@@ -58,15 +48,11 @@ start unless ` + mcp.TokenVariable + ` sets it.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := untilSignal(cmd)
 			defer stop()
-			servers, err := a.configuredServers(file, client)
+			servers, err := a.offeredServers(file, client)
 			if err != nil {
 				return err
 			}
-			plugins, err := a.pluginServers(ctx)
-			if err != nil {
-				return err
-			}
-			if servers = append(servers, plugins...); address != "" {
+			if address != "" {
 				return a.serveLoopback(ctx, servers, address)
 			}
 			return a.serveStdio(ctx, servers, false)
@@ -78,65 +64,6 @@ start unless ` + mcp.TokenVariable + ` sets it.`,
 	cmd.Flags().Lookup("http").NoOptDefVal = anyPort
 	cmd.MarkFlagsMutuallyExclusive("config", "client")
 	return cmd
-}
-
-func clientEntries(file, client string) ([]agents.Server, error) {
-	switch {
-	case os.Getenv(nestedVariable) != "" || file == "" && client == "":
-		return nil, nil
-	case file != "":
-		return agents.LoadServers(file)
-	}
-	c, err := agents.Named(client)
-	if err != nil {
-		return nil, err
-	}
-	project, _ := os.Getwd() // without one, the user's own config is all there is
-	if len(c.Configs(project)) == 0 {
-		return nil, fmt.Errorf("%s has no MCP config here (%s does not exist): name one with --config", c.Title, c.UserConfig())
-	}
-	return c.Servers(project)
-}
-
-// configuredServers returns the servers in a config file or of a client,
-// except memmoat itself. With neither there are none.
-func (a *app) configuredServers(file, client string) ([]mcp.Server, error) {
-	cfg, err := a.config()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := clientEntries(file, client)
-	if err != nil {
-		return nil, err
-	}
-	if len(entries) == 0 && file+client != "" {
-		fmt.Fprintf(a.stderr, "memmoat: warning: %s gives no server to start\n", fence.Line(file+client))
-	}
-	var servers []mcp.Server
-	var unguarded []string
-	for _, written := range entries {
-		entry := written.Unwrap()
-		if entry.IsMemmoat() {
-			continue
-		}
-		if entry.Err != nil {
-			fmt.Fprintf(a.stderr, "memmoat: left out the server %q: %s\n", entry.Name, fence.Line(entry.Err.Error()))
-			continue
-		}
-		if !written.IsProxied() {
-			unguarded = append(unguarded, entry.Name)
-		}
-		env := map[string]string{nestedVariable: "1"}
-		maps.Copy(env, entry.Env)
-		entry.Env = env
-		servers = append(servers, mcp.NewServer(entry, core.Vault(cfg), a.stderr))
-	}
-	clientReadsIt := client != "" || agents.KindOf(file) == agents.ClientConfig || slices.ContainsFunc(entries, agents.Server.IsMemmoat)
-	if clientReadsIt && len(unguarded) > 0 {
-		fmt.Fprintf(a.stderr, "memmoat: warning: the client also starts these servers itself, unguarded: %s. Run `memmoat install` to put them behind the proxy.\n",
-			fence.Line(strings.Join(unguarded, ", ")))
-	}
-	return servers, nil
 }
 
 func listenOnLoopback(ctx context.Context, address string) (net.Listener, error) {
@@ -173,7 +100,7 @@ func (a *app) serveLoopback(ctx context.Context, servers []mcp.Server, address s
 		token = rand.Text()
 		link += "/" + token
 	}
-	if os.Getenv("MEMMOAT_SESSION") == "" {
+	if core.NamedSession() == "" {
 		caller.Session, caller.Client = fmt.Sprintf("http:%.12x", sha256.Sum256([]byte(token))), "HTTP client"
 	}
 	conn := backend.Connect(caller)
@@ -188,17 +115,12 @@ func (a *app) serveLoopback(ctx context.Context, servers []mcp.Server, address s
 		return conn, nil
 	})
 	defer handler.Close()
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	fmt.Fprintln(a.stdout, link)
+	return serveUntilDone(ctx, socket, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !remote.IsLoopback((&url.URL{Host: r.Host}).Hostname()) { // as in DNS rebinding
 			http.Error(w, "memmoat: the Host must be loopback", http.StatusForbidden)
 			return
 		}
 		handler.ServeHTTP(w, r)
-	})}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	fmt.Fprintln(a.stdout, link)
-	if err := server.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	}))
 }

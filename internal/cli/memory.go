@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"memmoat/internal/api"
 	"memmoat/internal/fence"
 	"memmoat/internal/moment"
-	"memmoat/internal/safefile"
 	"memmoat/internal/store"
 )
 
@@ -48,18 +46,6 @@ func actAndShow[Req, Res any](a *app, cmd *cobra.Command, asAgent bool, op api.O
 		return err
 	}
 	return a.show(res, func(p *printer) { text(p, res) })
-}
-
-// readInput returns the text of a file, or of standard input for "-".
-func (a *app) readInput(name string) (string, error) {
-	if name != "-" {
-		return safefile.ReadText(name)
-	}
-	data, err := io.ReadAll(a.stdin)
-	if err != nil {
-		return "", err
-	}
-	return safefile.Text(data)
 }
 
 func (a *app) rememberCommand() *cobra.Command {
@@ -115,10 +101,7 @@ func storeAndShow[Req any](a *app, cmd *cobra.Command, asAgent bool, op api.Op[R
 	if err == nil {
 		err = a.show(res, func(p *printer) { p.line(plain, "%s", res.Message) })
 	}
-	if err == nil && res.State == api.Quarantined {
-		return errFindings
-	}
-	return err
+	return cmp.Or(err, findingsIf(res.State == api.Quarantined))
 }
 
 func bindSelection(cmd *cobra.Command, s *api.Selection, limit int) {
@@ -192,12 +175,5 @@ func (a *app) forgetCommand() *cobra.Command {
 			}
 			return errors.Join(errs...)
 		},
-	}
-}
-
-// progress shows how far long work has come, on a terminal. The empty format ends it.
-func (a *app) progress(format string, args ...any) {
-	if isTerminal(a.stderr) {
-		fmt.Fprintf(a.stderr, "\r\x1b[K"+format, args...)
 	}
 }

@@ -158,25 +158,6 @@ func plainCommand[Res any](a *app, use, short string, op api.Op[api.Empty, Res],
 	}}
 }
 
-// showElapsed counts the seconds that one long step takes, until stop is called.
-func (a *app) showElapsed(what string) (stop func()) {
-	done, started := make(chan struct{}), time.Now()
-	go func() {
-		for tick := time.Tick(time.Second); ; {
-			select {
-			case <-tick:
-				a.progress("%s: %s", what, time.Since(started).Round(time.Second))
-			case done <- struct{}{}:
-				return
-			}
-		}
-	}()
-	return func() {
-		<-done
-		a.progress("")
-	}
-}
-
 func (a *app) upkeepCommands() []*cobra.Command {
 	return []*cobra.Command{
 		plainCommand(a, "namespaces", "List the namespaces that hold memories", api.Namespaces, func(p *printer, res api.NamespacesResult) {

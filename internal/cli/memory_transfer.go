@@ -138,8 +138,5 @@ func (a *app) importMemories(cmd *cobra.Command, source string, memories []api.M
 			p.line(warn, "Quarantined %d: see `memmoat quarantine`.", total.Quarantined)
 		}
 	})
-	if err == nil && total.Quarantined > 0 {
-		return errFindings
-	}
-	return err
+	return cmp.Or(err, findingsIf(total.Quarantined > 0))
 }

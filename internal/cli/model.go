@@ -172,5 +172,3 @@ func (l *lineup) print(p *printer) {
 	p.line(plain, "")
 	p.table(append(rows, []string{"run, chat", best.String(), "", "the strongest"}))
 }
-
-func listSubcommands(cmd *cobra.Command, _ []string) error { return cmd.Help() }

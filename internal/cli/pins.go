@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"
@@ -79,10 +80,7 @@ func (a *app) pinsDiffCommand() *cobra.Command {
 					p.line(good, "No tool is blocked.")
 				}
 			})
-			if err == nil && len(res.Pins) > 0 {
-				return errFindings
-			}
-			return err
+			return cmp.Or(err, findingsIf(len(res.Pins) > 0))
 		},
 	}
 }

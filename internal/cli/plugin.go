@@ -32,7 +32,7 @@ func (a *app) plugins() ([]plugin.Plugin, error) {
 }
 
 // pluginServers returns the servers of installed plugins, which serve offers too.
-func (a *app) pluginServers(context.Context) (servers []mcp.Server, err error) {
+func (a *app) pluginServers() (servers []mcp.Server, err error) {
 	plugins, err := a.plugins()
 	for _, p := range plugins {
 		// The prefix keeps a plugin from taking another server's pins and trust.

@@ -101,3 +101,36 @@ func (p *printer) paint(s style, text string) {
 
 // when is how times are shown.
 func when(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05") }
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// progress shows how far long work has come, on a terminal. The empty format ends it.
+func (a *app) progress(format string, args ...any) {
+	if isTerminal(a.stderr) {
+		fmt.Fprintf(a.stderr, "\r\x1b[K"+format, args...)
+	}
+}
+
+// showElapsed counts the seconds that one long step takes, until stop is called.
+func (a *app) showElapsed(what string) (stop func()) {
+	done, started := make(chan struct{}), time.Now()
+	go func() {
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-tick:
+				a.progress("%s: %s", what, time.Since(started).Round(time.Second))
+			case done <- struct{}{}:
+				return
+			}
+		}
+	}()
+	return func() {
+		<-done
+		a.progress("")
+	}
+}

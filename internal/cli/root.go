@@ -35,6 +35,13 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // errFindings reports findings or drift.
 const errFindings exitStatus = 1
 
+func findingsIf(found bool) error {
+	if found {
+		return errFindings
+	}
+	return nil
+}
+
 // Main runs the command line and returns the exit status: 0 clean, 1 findings
 // or drift, 2 error.
 func Main() int {
@@ -99,3 +106,8 @@ Exit status: 0 clean, 1 findings or drift, 2 error.`,
 	}
 	return root
 }
+
+// Root returns the tree of commands, to make man pages and completions from.
+func Root() *cobra.Command { return newRoot(&app{}) }
+
+func listSubcommands(cmd *cobra.Command, _ []string) error { return cmd.Help() }

@@ -179,15 +179,10 @@ func (t *transcript) agentHost(ctx context.Context, setup agent.Setup, models []
 	if err != nil {
 		return agent.Host{}, err
 	}
-	servers, err := t.configuredServers(setup.Config, setup.Client)
+	servers, err := t.offeredServers(setup.Config, setup.Client)
 	if err != nil {
 		return agent.Host{}, err
 	}
-	plugins, err := t.pluginServers(ctx)
-	if err != nil {
-		return agent.Host{}, err
-	}
-	servers = append(servers, plugins...)
 	for i := range servers {
 		if command, ok := servers[i].Dialer.(transport.Command); ok {
 			for _, m := range models {

@@ -3,7 +3,6 @@ package cli
 import (
 	"crypto/rand"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -36,7 +35,7 @@ reviewed. Linux needs bubblewrap. The exit status is the agent's.`,
 			if err := a.checkBeforeSandbox(cmd, caller.Dir); err != nil {
 				return err
 			}
-			if os.Getenv("MEMMOAT_SESSION") == "" {
+			if core.NamedSession() == "" {
 				caller.Session, caller.Client = "sandbox:"+rand.Text(), "sandbox"
 			}
 			caller.Confined = true

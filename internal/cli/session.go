@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"os"
 	"strings"
 	"time"
 
@@ -10,13 +9,14 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/config"
+	"memmoat/internal/core"
 	"memmoat/internal/fence"
 )
 
 // meantSession is the id given, or that of the session that MEMMOAT_SESSION names.
 // With neither it is empty, and the core takes the one last active.
 func (a *app) meantSession(cmd *cobra.Command, id string) (string, error) {
-	if id != "" || os.Getenv("MEMMOAT_SESSION") == "" {
+	if id != "" || core.NamedSession() == "" {
 		return id, nil
 	}
 	backend, caller, err := a.dial(cmd.Context())

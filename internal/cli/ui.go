@@ -3,13 +3,10 @@ package cli
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -63,12 +60,7 @@ func (a *app) serveDashboard(cmd *cobra.Command, port int, open bool) error {
 	defer withdraw()
 
 	go a.offerLinks(dashboard, open && a.cfg.Desktop)
-	server := &http.Server{Handler: dashboard.Handler(), ReadHeaderTimeout: 10 * time.Second}
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return serveUntilDone(ctx, socket, dashboard.Handler())
 }
 
 // offerLinks gives a link now, and another at each Enter.

@@ -2,13 +2,10 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"memmoat/internal/core"
 	"memmoat/internal/safefile"
@@ -64,11 +61,8 @@ func (a *app) vaultSet(v vault.Vault, args []string) error {
 }
 
 func (a *app) readUnseen(name string) (string, error) {
-	if file, ok := a.stdin.(*os.File); ok && isTerminal(file) {
-		fmt.Fprintf(a.stderr, "%s: ", name)
-		defer fmt.Fprintln(a.stderr)
-		value, err := term.ReadPassword(int(file.Fd()))
-		return string(value), err
+	if isTerminal(a.stdin) {
+		return a.askUnseen(name + ": ")
 	}
 	value, err := io.ReadAll(io.LimitReader(a.stdin, 4*vault.MaxValue))
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 func AgentCaller(cfg *config.Config) (api.Caller, error) {
 	dir, _ := os.Getwd() // without one there is no project, which only means more holds
 	caller := api.Caller{Tenant: cfg.Tenant, Agent: cfg.Agent, Dir: dir, State: cfg.Home, Scopes: api.AgentScopes}
-	if name := os.Getenv("MEMMOAT_SESSION"); name != "" {
+	if name := NamedSession(); name != "" {
 		caller.Session = "name:" + name
 		return caller, nil
 	}
@@ -25,6 +25,9 @@ func AgentCaller(cfg *config.Config) (api.Caller, error) {
 	caller.Session, caller.Client = "process:"+client.ID(), client.Name
 	return caller, nil
 }
+
+// NamedSession is the name that the person gave this process's session, if any.
+func NamedSession() string { return os.Getenv("MEMMOAT_SESSION") }
 
 // AsHost is caller as a hook or an agent loop, which also reports prompts.
 func AsHost(caller api.Caller) api.Caller {
