@@ -84,15 +84,6 @@ func (c comparison) newAddresses() (addresses []string) {
 	return addresses
 }
 
-// WithoutExcerpts returns findings that an agent may see.
-func WithoutExcerpts(findings []scan.Finding) []scan.Finding {
-	findings = slices.Clone(findings)
-	for i := range findings {
-		findings[i].Excerpt = ""
-	}
-	return findings
-}
-
 // Describe says in a few words what changed, and repeats none of the text.
 func Describe(c api.FileChange) string {
 	text := string(c.State) + Counts(c)

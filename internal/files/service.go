@@ -124,7 +124,7 @@ func (s *Service) compare(ctx context.Context, caller api.Caller, req api.Compar
 		if person {
 			c.Diff, c.Addresses = c.diff(), c.newAddresses()
 		} else {
-			c.Findings = WithoutExcerpts(c.Findings)
+			c.Findings = scan.WithoutExcerpts(c.Findings)
 		}
 		drift.Changes = append(drift.Changes, c.FileChange)
 	}

@@ -26,15 +26,6 @@ func summarise(findings []scan.Finding) string {
 	return summary
 }
 
-// withoutExcerpts returns findings that an agent may see.
-func withoutExcerpts(findings []scan.Finding) []scan.Finding {
-	findings = slices.Clone(findings)
-	for i := range findings {
-		findings[i].Excerpt = ""
-	}
-	return findings
-}
-
 // maxPlainName fits any honest name, and hardly a sentence.
 const maxPlainName = 64
 

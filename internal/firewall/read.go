@@ -33,7 +33,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	// These touch the session only when flagged, so a server's greeting need not wait for one to start.
 	if kind == api.FromListing || kind == api.FromInstructions {
 		if findings := f.scanParts(scan.Tool, req.Parts); !scan.Flagged(findings) {
-			return api.ReadResult{Findings: withoutExcerpts(findings)}, nil
+			return api.ReadResult{Findings: scan.WithoutExcerpts(findings)}, nil
 		}
 	}
 	s, err := f.Session(ctx, caller, req.Conversation)
@@ -57,7 +57,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	}
 	observe := c.observeAhead(req)
 	findings := f.scanParts(c.surface(kind), req.Parts)
-	result := api.ReadResult{Flagged: scan.Flagged(findings), Findings: withoutExcerpts(findings)}
+	result := api.ReadResult{Flagged: scan.Flagged(findings), Findings: scan.WithoutExcerpts(findings)}
 	if f.floodsClient(c, kind, &result) {
 		return result, f.trail.flush()
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"memmoat/internal/api"
+	"memmoat/internal/scan"
 	"memmoat/internal/store"
 )
 
@@ -43,7 +44,7 @@ func (f *Firewall) blockedIn(ctx context.Context, caller api.Caller, s *store.Se
 			return nil, err
 		}
 		for _, pin := range listed.Pins {
-			pin.Tool, pin.Diff, pin.Findings = plainName(pin.Tool), "", withoutExcerpts(pin.Findings)
+			pin.Tool, pin.Diff, pin.Findings = plainName(pin.Tool), "", scan.WithoutExcerpts(pin.Findings)
 			blocked = append(blocked, pin)
 		}
 	}

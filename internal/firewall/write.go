@@ -39,7 +39,7 @@ func (f *Firewall) Write(ctx context.Context, caller api.Caller, req api.WriteRe
 
 	record := api.Record{Kind: api.RecordWrite, Session: s.ID.String(), Subject: cmp.Or(req.What, "text"), Outcome: string(result.Trust)}
 	findings := f.scanNote(s, result.Text)
-	result.Findings = withoutExcerpts(findings)
+	result.Findings = scan.WithoutExcerpts(findings)
 	if scan.Flagged(findings) {
 		result.Reason = summarise(findings)
 		result.Quarantine = !f.Observing()

@@ -253,7 +253,7 @@ func (s *Service) edit(ctx context.Context, caller api.Caller, gated api.Handoff
 	}
 	fresh, added := files.NewLines(gated.Text, text)
 	_, removed := files.NewLines(text, gated.Text)
-	edit := &api.HandoffEdit{Added: added, Removed: len(removed), Findings: files.WithoutExcerpts(s.firewall.Scan(scan.Memory, fresh))}
+	edit := &api.HandoffEdit{Added: added, Removed: len(removed), Findings: scan.WithoutExcerpts(s.firewall.Scan(scan.Memory, fresh))}
 	strangers, err := s.unvouched(ctx, caller, gated.Text, fresh)
 	if errors.Is(err, errTooManyAddresses) { // an edit must not be able to stop the resuming
 		edit.Problem, err = err.Error(), nil

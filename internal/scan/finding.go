@@ -85,3 +85,12 @@ type Finding struct {
 func Flagged(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity >= High })
 }
+
+// WithoutExcerpts returns findings that an agent may see.
+func WithoutExcerpts(findings []Finding) []Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		findings[i].Excerpt = ""
+	}
+	return findings
+}
