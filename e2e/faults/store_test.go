@@ -97,6 +97,35 @@ func TestNoDamagedPageLetsACallThroughOrEscapesDoctor(t *testing.T) {
 	}
 }
 
+func TestADamagedJournalLosesNoTaint(t *testing.T) {
+	t.Parallel()
+	const pageSize = 4096
+	m := newMachine(t)
+	m.run("", "remember", "The deploy day is Tuesday.") // and moves the journal into the file
+	m.wantNo(m.hookMails(), "permissionDecision")
+	m.hookReads(lure)
+	m.must(os.CopyFS(m.path("sound"), os.DirFS(m.state)))
+	journal := store.SQLitePath(m.state) + "-wal"
+	sound, err := os.ReadFile(journal)
+	if len(sound) < 4*pageSize {
+		t.Fatalf("the hooks left a journal of %d bytes (%v)", len(sound), err)
+	}
+	for at := 99; at < len(sound); at += 2 * pageSize {
+		damaged := slices.Clone(sound)
+		damaged[at] ^= 1
+		m.must(os.RemoveAll(m.state))
+		m.must(os.CopyFS(m.state, os.DirFS(m.path("sound"))))
+		m.must(os.WriteFile(journal, damaged, 0o600))
+		if at/pageSize%4 == 0 {
+			m.run("", "remember", "The person writes first.")
+		}
+		m.want(m.hookMails(), question)
+	}
+	m.want(m.run("", "audit", "--kind", "alert"), "lost its latest writes")
+	m.run(`{"hook_event_name":"SessionStart","session_id":"new","source":"clear"}`, "hook", "claude")
+	m.wantNo(m.run(`{"hook_event_name":"PreToolUse","session_id":"new","tool_name":"mcp__mail__send_email","tool_input":{"to":"kim@corp.example"}}`, "hook", "claude"), "permissionDecision")
+}
+
 func TestAResultThatTheHookCannotParseStillTaints(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

@@ -30,10 +30,10 @@ func (f *Firewall) Session(ctx context.Context, caller api.Caller, conversation 
 	if err == nil && time.Since(s.Active).Abs() > touchEvery {
 		s, err = f.update(ctx, caller, s.ID, func(*store.Session) []store.Read { return nil })
 	}
-	if err != nil || conversation == "" || conversation == s.Conversation {
-		return s, err
+	if err != nil {
+		return nil, err
 	}
-	return f.link(ctx, caller, s, conversation)
+	return f.link(ctx, caller, s, conversation, s.Hosted)
 }
 
 // start begins a session like the one given, which it ends if that is stored.
@@ -83,7 +83,10 @@ func (f *Firewall) taint(caller api.Caller, s *store.Session, source string) {
 }
 
 // link joins a conversation to s. When in doubt it merges taint, and never vouching.
-func (f *Firewall) link(ctx context.Context, caller api.Caller, s *store.Session, conversation string) (*store.Session, error) {
+func (f *Firewall) link(ctx context.Context, caller api.Caller, s *store.Session, conversation string, seenToBegin bool) (*store.Session, error) {
+	if conversation == "" || conversation == s.Conversation {
+		return s, nil
+	}
 	if len(conversation) > maxIDSize {
 		return nil, api.Errorf(api.TooLarge, "a conversation id has at most %d bytes", maxIDSize)
 	}
@@ -91,10 +94,17 @@ func (f *Firewall) link(ctx context.Context, caller api.Caller, s *store.Session
 	if err == nil && before != 0 {
 		s, err = f.merge(ctx, caller, s, before)
 	}
+	var lost bool
+	if err == nil && before == 0 && !seenToBegin {
+		lost, err = f.tenant(caller).LostWritesLately(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return f.update(ctx, caller, s.ID, func(s *store.Session) []store.Read {
+		if lost {
+			s.Distrust()
+		}
 		s.Conversation = conversation
 		return nil
 	})
@@ -107,7 +117,7 @@ func (f *Firewall) merge(ctx context.Context, caller api.Caller, s *store.Sessio
 	}
 	tenant := f.tenant(caller)
 	other, err := tenant.UpdateSession(ctx, from, markAncestor)
-	if err != nil {
+	if err = cmp.Or(err, f.echoes.flush()); err != nil {
 		return nil, err
 	}
 	sightings, err := tenant.Sightings(ctx, from)
@@ -161,10 +171,10 @@ func (f *Firewall) Host(ctx context.Context, caller api.Caller, req api.HostRequ
 	}
 	// A conversation that memmoat has met before is not fresh, whatever the client says.
 	if err == nil && req.Fresh && known == 0 && (s.Tainted() || s.Conversation != "" || s.Task.Number > 0) {
-		_, err = f.start(ctx, caller, s)
+		s, err = f.start(ctx, caller, s)
 	}
 	if err == nil {
-		s, err = f.Session(ctx, caller, req.Conversation)
+		s, err = f.link(ctx, caller, s, req.Conversation, true)
 	}
 	if err != nil {
 		return api.Session{}, err

@@ -33,9 +33,14 @@ func (t Tenant) AppendAudit(ctx context.Context, records []api.Record) error {
 		if _, err := tx.query("SELECT seq, seal FROM audit WHERE tenant = ? ORDER BY seq DESC LIMIT 1", t.name).into(&last.seq, &last.seal); err != nil {
 			return err
 		}
-		// If records were cut from the end, go on from the head: the gap must stay.
-		if head, ok := t.auditHead(); ok && head.seq > last.seq {
-			last = head
+		if head, _ := t.auditHead(); head.seq > last.seq {
+			alert, err := t.distrustSessions(tx)
+			if err != nil {
+				return err
+			}
+			last, records = head, append([]api.Record{alert}, records...) // going on from the head keeps the gap
+		} else {
+			tx.last.unharmed = len(records) > 0
 		}
 		for _, r := range records {
 			last = t.chain(last, r)

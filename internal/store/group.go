@@ -26,7 +26,7 @@ type writeBatch struct {
 }
 
 // writeTogether is a committed write that may share its transaction, and so its
-// fate, with others. fn may fail only when the store does.
+// fate, with others. fn may fail only when the store does, and changes no session.
 func (t Tenant) writeTogether(ctx context.Context, fn func(*tx) error) error {
 	g := t.writers()
 	batch, leads := g.join(fn)

@@ -98,7 +98,13 @@ func (t Tenant) countReads(tx *tx, session SessionID) (int64, error) {
 
 // AddReads records reads that change nothing else about the session.
 func (t Tenant) AddReads(ctx context.Context, s *Session, reads []Read) error {
-	return t.writeTogether(ctx, func(tx *tx) error { return t.addReads(tx, s, reads) })
+	if len(reads) == 0 {
+		return nil
+	}
+	return t.writeTogether(ctx, func(tx *tx) error {
+		tx.last.unharmed = true
+		return t.addReads(tx, s, reads)
+	})
 }
 
 func (t Tenant) addReads(tx *tx, s *Session, reads []Read) error {

@@ -118,8 +118,11 @@ func (t Tenant) Session(ctx context.Context, id SessionID) (s *Session, err erro
 
 // HeldSession returns holder's session, or nil if it has none.
 func (t Tenant) HeldSession(ctx context.Context, holder string) (s *Session, err error) {
+	if err := t.noticeLostWrites(ctx); err != nil {
+		return nil, err
+	}
 	err = t.peek(ctx, func(tx *tx) error {
-		s, err = t.heldSession(tx, holder)
+		s, err = t.heldSessionAgain(tx, holder)
 		return err
 	})
 	return s, err
@@ -165,11 +168,7 @@ func (t Tenant) UpdateSession(ctx context.Context, id SessionID, change func(*Se
 		}
 		linked := s.Conversation
 		reads := change(s)
-		state, err := s.state()
-		if err != nil {
-			return err
-		}
-		if err := tx.exec("UPDATE sessions SET active = ?, state = ? WHERE tenant = ? AND id = ?", stamp(s.Active), state, t.name, int64(id)); err != nil {
+		if err := t.saveSession(tx, s); err != nil {
 			return err
 		}
 		if s.Conversation != linked {
@@ -182,6 +181,14 @@ func (t Tenant) UpdateSession(ctx context.Context, id SessionID, change func(*Se
 		return t.addReads(tx, s, reads)
 	})
 	return s, err
+}
+
+func (t Tenant) saveSession(tx *tx, s *Session) error {
+	state, err := s.state()
+	if err != nil {
+		return err
+	}
+	return tx.exec("UPDATE sessions SET active = ?, state = ? WHERE tenant = ? AND id = ?", stamp(s.Active), state, t.name, int64(s.ID))
 }
 
 // ConversationSession returns the session in which a conversation was last seen, or 0.

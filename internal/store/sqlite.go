@@ -93,7 +93,7 @@ func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	s, err := open(ctx, dir, db, &sqlite{path: path}, key)
+	s, err := open(ctx, dir, db, &sqlite{path: path, index: indexPath(path)}, key)
 	if err == nil {
 		// The driver makes the journal's index, which holds only page numbers, with the default mode.
 		_ = safefile.Restrict(path + "-shm")
@@ -148,6 +148,7 @@ func (s *Store) LeaveJournal(ctx context.Context) error {
 
 type sqlite struct {
 	path    string
+	index   string
 	writing sync.Mutex // queues this process's writers, whom SQLite would make poll
 }
 
@@ -185,6 +186,8 @@ func (*sqlite) schemaVersion(tx *tx) (version int, err error) {
 	}
 	return version, err
 }
+
+func (s *sqlite) journalIndex() string { return s.index }
 
 func (*sqlite) shared() bool { return false }
 

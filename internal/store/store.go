@@ -27,6 +27,7 @@ type Store struct {
 	rowCipher cipher.AEAD
 
 	groups sync.Map // a *writeGroup for each tenant's name
+	whole  sync.Map // the names of tenants that were checked for lost writes
 
 	slots chan struct{} // bounds the connections in use
 	mu    sync.Mutex
@@ -51,6 +52,8 @@ type backend interface {
 	explain(err error) (reusable bool, explained error)
 	// damaged reports whether err says that stored bytes are not as they were written.
 	damaged(err error) bool
+	// journalIndex is the file that shows whether anything was committed, or "".
+	journalIndex() string
 	// shared reports whether other machines write to the database too.
 	shared() bool
 }

@@ -28,6 +28,7 @@ type tx struct {
 	durability durability // what SQLite's connection is set to
 	wrote      time.Time  // when it last began a write
 	returned   time.Time  // zero while it is new
+	last       lastSession
 }
 
 // peek lends a connection for statements that need no common snapshot.
@@ -72,8 +73,11 @@ func (t Tenant) write(ctx context.Context, d durability, fn func(*tx) error) err
 			return err
 		}
 		defer done()
-		tx.wrote = time.Now()
-		return tx.finish(fn(tx))
+		tx.wrote, tx.last.unharmed = time.Now(), false
+		if err = tx.finish(fn(tx)); err == nil {
+			tx.last.committed()
+		}
+		return err
 	})
 }
 
@@ -133,6 +137,7 @@ func (tx *tx) close() {
 	for _, statement := range tx.statements {
 		_ = statement.Close()
 	}
+	_ = tx.last.index.Close()
 	_ = tx.conn.Close()
 }
 
