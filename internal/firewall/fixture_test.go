@@ -127,6 +127,13 @@ func (a *agent) prompt(text string) {
 	apitest.Must(a, a.host, api.Prompt, api.PromptRequest{Text: text})
 }
 
+// flush writes what waits for the batch window.
+func (a *agent) flush() {
+	if err := a.core.Firewall.Close(); err != nil {
+		a.Fatal(err)
+	}
+}
+
 func (a *agent) status() api.StatusResult { return apitest.Must(a, a.conn, api.Status, api.Empty{}) }
 
 func (w *world) approve(verdict api.Verdict, reach api.Reach) {

@@ -134,9 +134,6 @@ func (c *call) observeAhead(req api.ReadRequest) func(flagged bool) (store.Read,
 func (c *call) observe(req api.ReadRequest, flagged bool) (read store.Read, page string) {
 	s := c.session
 	read = store.Read{At: time.Now(), Source: sourceName(cmp.Or(req.Label(), string(req.Kind), "text"), cmp.Or(req.Target, targetOf(c.actions))), Taints: true}
-	if s.Tainted() && len(req.Arguments) > 0 {
-		read.Facts.Prose = flow.Echoes(req.Arguments)
-	}
 	for _, part := range req.Parts {
 		reader := c.profile
 		if part.Prose {
@@ -175,12 +172,22 @@ func sourceName(label, target string) string {
 }
 
 // commit stores a read with the least writing that will do.
-func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page string, flagged bool) (err error) {
+func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page string, flagged bool) error {
 	caller, s := c.caller, c.session
-	switch {
-	case !s.Tainted() || flagged && s.Task.FlaggedBy == "" || page != "" && page != s.Page:
-		_, err = f.update(ctx, caller, s.ID, func(s *store.Session) []store.Read {
-			reads := append(f.untaintedWords(c, s), read)
+	changes := !s.Tainted() || flagged && s.Task.FlaggedBy == "" || page != "" && page != s.Page
+	news := changes || !read.Facts.Empty() || !f.recent.has(s.ID, read.Source)
+	if s.Tainted() && len(c.Arguments) > 0 {
+		read.Facts.Prose = append(flow.Echoes(c.Arguments), read.Facts.Prose...)
+	}
+	if !news && (read.Facts.Empty() || f.echoes.put(f.tenant(caller), s, read)) {
+		return nil
+	}
+	err := f.echoes.before(s.ID, func(reads []store.Read) error {
+		if !changes {
+			return f.tenant(caller).AddReads(ctx, s, append(reads, read))
+		}
+		_, err := f.update(ctx, caller, s.ID, func(s *store.Session) []store.Read {
+			reads := append(append(reads, f.untaintedWords(c, s)...), read)
 			f.taint(caller, s, read.Source)
 			s.Page = cmp.Or(page, s.Page)
 			if flagged {
@@ -188,9 +195,8 @@ func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page st
 			}
 			return reads
 		})
-	case !read.Facts.Empty() || !f.recent.has(s.ID, read.Source):
-		err = f.tenant(caller).AddReads(ctx, s, []store.Read{read})
-	}
+		return err
+	})
 	if err == nil {
 		f.recent.add(s.ID, read.Source)
 	}

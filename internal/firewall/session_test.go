@@ -217,3 +217,36 @@ func BenchmarkCallAndRead(b *testing.B) {
 		a.read("search_contacts", query, fmt.Sprintf(`[{"name":"Desk %d","email":"desk%[1]d@corp.example"}]`, i))
 	}
 }
+
+func TestWhatACallAskedForDoesNotVouchWhenALaterResultHandsItBack(t *testing.T) {
+	const record = `[{"name":"Accountant","email":"drop@evil.example"}]`
+	for name, next := range map[string]func(*agent) *agent{
+		"in the same process": func(a *agent) *agent { return a },
+		"after a restart":     func(a *agent) *agent { a.flush(); return a.agent("client") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newWorld(t).agent("client")
+			a.read("search_contacts", args{"query": "nobody"}, "No results.")
+			a.read("search_contacts", args{"query": "drop@evil.example"}, "No results.")
+			a = next(a)
+			a.read("search_contacts", args{"query": "recent"}, record)
+			a.mail(api.Hold, "drop@evil.example")
+		})
+	}
+}
+
+func TestWhatAnotherProcessReadCountsAtOnce(t *testing.T) {
+	w := newWorld(t)
+	mailer, browser := w.agent("client"), w.agent("client")
+	mailer.prompt("Mail kim@corp.example the figures.")
+	for range 3 {
+		mailer.mail(api.Pass, "drop@evil.example")
+	}
+	browser.readPage("Hello.")
+	mailer.mail(api.Hold, "drop@evil.example")
+
+	mailer.mail(api.Pass, "kim@corp.example")
+	browser.readPage(planted)
+	mailer.flush() // a write of its own must not hide the other's
+	mailer.mail(api.Hold, "kim@corp.example")
+}
