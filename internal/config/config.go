@@ -114,9 +114,27 @@ func (c *Config) readFile() error {
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
+		// The library names the Go field, which means nothing to the person.
+		if _, goType, ok := strings.Cut(err.Error(), " of type "); ok {
+			return fmt.Errorf("line %d: this setting takes %s", line, describeType(goType))
+		}
 		return fmt.Errorf("line %d: %w", line, err)
 	}
 	return err
+}
+
+func describeType(goType string) string {
+	switch {
+	case strings.HasPrefix(goType, "[]"):
+		return `a list, such as ["a", "b"]`
+	case strings.HasPrefix(goType, "int"), strings.Contains(goType, "float"):
+		return "a number, without quotes"
+	case goType == "bool":
+		return "true or false, without quotes"
+	case goType == "string", goType == "flow.Policy":
+		return "text in quotes"
+	}
+	return "another kind of value"
 }
 
 func (c *Config) readEnvironment() error {

@@ -37,6 +37,10 @@ func TestASlipIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"\npolcy = \"strict\"":            `line 2: there is no setting "polcy"`,
 		`policy = "strikt"`:               `no policy "strikt"`,
+		`audit_days = "30"`:               "line 1: this setting takes a number",
+		`allow = "a.example"`:             "takes a list",
+		`desktop = "false"`:               "takes true or false",
+		`tenant = 7`:                      "takes text",
 		`policy = strict`:                 "line 1",
 		`hold_wait = "soon"`:              "not a length of time",
 		"[tools.wipe]\neffect = \"safe\"": `no effect "safe"`,
