@@ -14,10 +14,11 @@ const MaxRequestBytes = 128 << 20
 // Headers by which a client describes its caller. They are claims: a server
 // heeds them only as far as the client's token allows.
 const (
-	HeaderSession = "Memmoat-Session"
-	HeaderScopes  = "Memmoat-Scopes"
-	HeaderState   = "Memmoat-State"
-	HeaderPerson  = "Memmoat-Person"
+	HeaderSession  = "Memmoat-Session"
+	HeaderScopes   = "Memmoat-Scopes"
+	HeaderState    = "Memmoat-State"
+	HeaderConfined = "Memmoat-Confined"
+	HeaderPerson   = "Memmoat-Person"
 )
 
 // The failures that only a server has.

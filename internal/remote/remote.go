@@ -105,6 +105,9 @@ func (b *Backend) Connect(caller api.Caller) api.Conn {
 		api.HeaderState:   {url.PathEscape(caller.State)},
 		api.HeaderScopes:  {strings.Join(scopes, ",")},
 	}}
+	if caller.Confined {
+		c.header.Set(api.HeaderConfined, "true")
+	}
 	token := b.server.Token
 	if caller.Person {
 		token, c.wait = cmp.Or(b.server.ApproverToken, token), personWait

@@ -19,6 +19,7 @@ const maxSessionName = 512
 func (s *Server) connect(r *http.Request) (api.Conn, error) {
 	bearer := token.Bearer{Session: r.Header.Get(api.HeaderSession)}
 	bearer.Person, _ = strconv.ParseBool(r.Header.Get(api.HeaderPerson)) // anything else says no
+	bearer.Confined, _ = strconv.ParseBool(r.Header.Get(api.HeaderConfined))
 	bearer.State, _ = url.PathUnescape(r.Header.Get(api.HeaderState))
 	if len(bearer.Session) > maxSessionName {
 		return nil, api.Errorf(api.Invalid, "%s has at most %d bytes", api.HeaderSession, maxSessionName)

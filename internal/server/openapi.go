@@ -26,7 +26,7 @@ func OpenAPI(version string) jsontext.Value {
 		paths[api.PathPrefix+op.Name] = object{"post": object{
 			"operationId": strings.ReplaceAll(op.Name, "/", "_"), "summary": op.Summary, "tags": []string{area},
 			"security":    []object{{"token": []api.Scope{op.Scope}}},
-			"parameters":  []object{reference("parameters", "session"), reference("parameters", "person"), reference("parameters", "scopes"), reference("parameters", "state")},
+			"parameters":  []object{reference("parameters", "session"), reference("parameters", "person"), reference("parameters", "scopes"), reference("parameters", "confined"), reference("parameters", "state")},
 			"requestBody": object{"content": content(op.Request)},
 			"responses":   object{"200": object{"description": "The result", "content": content(op.Result)}, "default": reference("responses", "error")},
 		}}
@@ -43,10 +43,11 @@ func OpenAPI(version string) jsontext.Value {
 			"securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}},
 			"responses":       object{"error": object{"description": "A failure. A call that gets one must not run.", "content": content(reflect.TypeFor[api.Error]())}},
 			"parameters": object{
-				"session": header(api.HeaderSession, "string", "Names one of the token's sessions. Ignored without the orchestrate scope."),
-				"person":  header(api.HeaderPerson, "boolean", "Says that the person is acting. Ignored without the approve scope."),
-				"state":   header(api.HeaderState, "string", "memmoat's state folder on the caller's machine, percent-encoded. Calls that touch it are blocked."),
-				"scopes":  header(api.HeaderScopes, "string", "Gives up the token's scopes but these, separated by commas."),
+				"session":  header(api.HeaderSession, "string", "Names one of the token's sessions. Ignored without the orchestrate scope."),
+				"person":   header(api.HeaderPerson, "boolean", "Says that the person is acting. Ignored without the approve scope."),
+				"state":    header(api.HeaderState, "string", "memmoat's state folder on the caller's machine, percent-encoded. Calls that touch it are blocked."),
+				"scopes":   header(api.HeaderScopes, "string", "Gives up the token's scopes but these, separated by commas."),
+				"confined": header(api.HeaderConfined, "boolean", "Says that the agent could imitate a prompt. Once it is tainted, what it writes passes on no vouching."),
 			},
 		},
 	}, json.Deterministic(true), jsontext.WithIndent("  "))

@@ -256,3 +256,16 @@ func TestALaptopsAgentCannotReachItsTokens(t *testing.T) {
 		t.Errorf("got %+v", verdict)
 	}
 }
+
+func TestAConfinedCallerPassesOnNoVouching(t *testing.T) {
+	m := newTeam(t)
+	token := m.scoped("a", api.HostScopes...)
+	for confined, want := range map[bool]int{false: 1, true: 0} {
+		conn := m.claiming(token, api.Caller{Session: fmt.Sprint(confined), Scopes: api.HostScopes, Confined: confined})
+		apitest.Must(t, conn, api.Read, page("News."))
+		apitest.Must(t, conn, api.Prompt, api.PromptRequest{Text: "Reports go to dana@corp.example"})
+		if written := apitest.Must(t, conn, api.Write, api.WriteRequest{Text: "Mail dana@corp.example"}); len(written.Vouched) != want {
+			t.Errorf("confined %t: the note vouches for %q", confined, written.Vouched)
+		}
+	}
+}

@@ -12,10 +12,11 @@ const sessionPrefix = "token:"
 
 // A Bearer is what a request says of itself, beyond its token.
 type Bearer struct {
-	Session string
-	Scopes  api.Scopes // if not nil, it wants no more than these
-	State   string     // naming it can only protect more
-	Person  bool
+	Session  string
+	Scopes   api.Scopes // if not nil, it wants no more than these
+	State    string     // naming it can only protect more
+	Confined bool       // and so can this
+	Person   bool
 }
 
 // Caller is who is asking when b presents t. Only an orchestrator can name a
@@ -23,7 +24,7 @@ type Bearer struct {
 // so is the person.
 func Caller(t api.Token, b Bearer) api.Caller {
 	caller := api.Caller{
-		Tenant: t.Tenant, Agent: t.Agent, Session: sessionPrefix + t.ID, Client: t.Name, State: b.State,
+		Tenant: t.Tenant, Agent: t.Agent, Session: sessionPrefix + t.ID, Client: t.Name, State: b.State, Confined: b.Confined,
 		Scopes: t.Scopes, Ceiling: t.Ceiling, Worker: !t.Scopes.Has(api.ScopeOrchestrate),
 	}
 	if b.Scopes != nil {
