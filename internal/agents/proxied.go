@@ -39,28 +39,33 @@ type ProxyArgs struct {
 	BearerEnv              string
 }
 
+// Bind defines the flags, for the command itself and for reading an entry that runs it.
+func (p *ProxyArgs) Bind(f *pflag.FlagSet) {
+	f.SetInterspersed(false)
+	f.StringVar(&p.Name, "name", "", "the name under which its tools are pinned (default: from its command or URL)")
+	f.StringVar(&p.URL, "url", "", "the `URL` of a remote server")
+	f.StringVar(&p.URLEnv, "url-env", "", "take the URL from this environment `VARIABLE`")
+	f.StringVar(&p.Transport, "transport", "", "http or sse (default: http, and sse if the server refuses that)")
+	f.StringArrayVar(&p.Headers, "header", nil, "send this `'Name: value'` header")
+	f.StringArrayVar(&p.HeaderEnv, "header-env", nil, "send a header whose value is in the environment: `Name=VARIABLE`")
+	f.StringVar(&p.BearerEnv, "bearer-env", "", "send the bearer token in this environment `VARIABLE`")
+}
+
 // ProxyArgs parses the arguments of a server that IsProxied.
 func (s Server) ProxyArgs() (ProxyArgs, error) {
 	var p ProxyArgs
 	flags := pflag.NewFlagSet("proxy", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.SetInterspersed(false)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
-	flags.StringVar(&p.Name, "name", "", "")
 	flags.StringVar(&p.Home, "home", "", "")
-	flags.StringVar(&p.URL, "url", "", "")
-	flags.StringVar(&p.URLEnv, "url-env", "", "")
-	flags.StringVar(&p.Transport, "transport", "", "")
-	flags.StringArrayVar(&p.Headers, "header", nil, "")
-	flags.StringArrayVar(&p.HeaderEnv, "header-env", nil, "")
-	flags.StringVar(&p.BearerEnv, "bearer-env", "", "")
+	p.Bind(flags)
 	err := flags.Parse(s.Args[1:])
 	p.Command = flags.Args()
 	return p, err
 }
 
 // Server returns the server that the arguments describe, with lookup as the proxy's environment.
-func (p ProxyArgs) Server(lookup func(variable string) string) Server {
+func (p *ProxyArgs) Server(lookup func(variable string) string) Server {
 	if len(p.Command) > 0 {
 		return Server{Name: p.Name, Command: p.Command[0], Args: p.Command[1:]}
 	}

@@ -48,15 +48,7 @@ A local server inherits the environment and the working folder.`,
 			return a.serveStdio(ctx, []mcp.Server{mcp.NewServer(entry, core.Vault(cfg), a.stderr)}, true)
 		},
 	}
-	f := cmd.Flags()
-	f.SetInterspersed(false)
-	f.StringVar(&flags.Name, "name", "", "the name under which its tools are pinned (default: from its command or URL)")
-	f.StringVar(&flags.URL, "url", "", "the `URL` of a remote server")
-	f.StringVar(&flags.URLEnv, "url-env", "", "take the URL from this environment `VARIABLE`")
-	f.StringVar(&flags.Transport, "transport", "", "http or sse (default: http, and sse if the server refuses that)")
-	f.StringArrayVar(&flags.Headers, "header", nil, "send this `'Name: value'` header")
-	f.StringArrayVar(&flags.HeaderEnv, "header-env", nil, "send a header whose value is in the environment: `Name=VARIABLE`")
-	f.StringVar(&flags.BearerEnv, "bearer-env", "", "send the bearer token in this environment `VARIABLE`")
+	flags.Bind(cmd.Flags())
 	return cmd
 }
 
