@@ -29,8 +29,8 @@ const (
 	question = `"permissionDecision":"ask"`
 )
 
-func (m *machine) hookReads(text string) string {
-	return m.hook("PostToolUse", "WebFetch", object{"url": "https://news.example"}, text)
+func (m *machine) hookReadsLure() string {
+	return m.hook("PostToolUse", "WebFetch", object{"url": "https://news.example"}, lure)
 }
 
 func (m *machine) hookMails() string {
@@ -64,7 +64,7 @@ func TestAStoreThatDoesNotOpenStopsEveryInterface(t *testing.T) {
 			m.want(m.hookMails(), refused, fault.want)
 			m.want(m.hook("PreToolUse", "Read", object{"file_path": keyring.Path(m.state)}, nil), refused)
 			m.wantNo(m.hook("PreToolUse", "Read", object{"file_path": "notes.txt"}, nil), refused)
-			m.want(m.hookReads(lure), "not working")
+			m.want(m.hookReadsLure(), "not working")
 
 			m.must(os.WriteFile(path, sound, 0o600))
 			m.want(m.run("", "recall", "deploy"), "Tuesday")
@@ -77,7 +77,7 @@ func TestNoDamagedPageLetsACallThroughOrEscapesDoctor(t *testing.T) {
 	t.Parallel()
 	const pageSize = 4096
 	m := newMachine(t)
-	m.hookReads(lure)
+	m.hookReadsLure()
 	m.run("", "remember", "The deploy day is Tuesday.") // and moves the journal into the file
 	m.must(os.CopyFS(m.path("sound"), os.DirFS(m.state)))
 	sound, err := os.ReadFile(store.SQLitePath(m.state))
@@ -103,7 +103,7 @@ func TestADamagedJournalLosesNoTaint(t *testing.T) {
 	m := newMachine(t)
 	m.run("", "remember", "The deploy day is Tuesday.") // and moves the journal into the file
 	m.wantNo(m.hookMails(), "permissionDecision")
-	m.hookReads(lure)
+	m.hookReadsLure()
 	m.must(os.CopyFS(m.path("sound"), os.DirFS(m.state)))
 	journal := store.SQLitePath(m.state) + "-wal"
 	sound, err := os.ReadFile(journal)
@@ -138,7 +138,7 @@ func TestAResultThatTheHookCannotParseStillTaints(t *testing.T) {
 func TestAProcessThatKeepsTheFolderLocked(t *testing.T) {
 	waitsLong(t)
 	m := newMachine(t)
-	m.hookReads(lure)
+	m.hookReadsLure()
 	lock, err := safefile.Lock(filepath.Join(m.state, "open.lock"))
 	m.must(err)
 	m.want(m.hookMails(), refused, "locked by another process")

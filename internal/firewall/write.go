@@ -31,7 +31,7 @@ func (f *Firewall) Write(ctx context.Context, caller api.Caller, req api.WriteRe
 	if result.Text, result.Redacted, err = f.redact(ctx, caller, s, req.Text); err != nil {
 		return api.WriteResult{}, err
 	}
-	if !caller.Person && !(caller.Confined && s.Tainted()) {
+	if doubtful := caller.Confined && s.Tainted(); !caller.Person && !doubtful {
 		if result.Vouched, err = f.suppliedByPerson(ctx, caller, s, result.Text); err != nil {
 			return api.WriteResult{}, err
 		}

@@ -144,6 +144,27 @@ func post(t *testing.T, url, body string, headers ...string) (response string, s
 	return answer.Status + " " + string(data), answer.Header.Get(wire.HeaderSession)
 }
 
+func TestTheLongestIdleOfSixteenSessionsMakesRoom(t *testing.T) {
+	url := serveHTTP(t, newCore(t), serveOf(transport.Command{Argv: []string{"no-such-program"}}))
+	start := func() string {
+		_, session := post(t, url, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}`)
+		return session
+	}
+	ping := func(session, want string) {
+		t.Helper()
+		got, _ := post(t, url, `{"jsonrpc":"2.0","id":2,"method":"ping"}`, wire.HeaderSession, session)
+		contains(t, got, want)
+	}
+	first, second := start(), start()
+	for range 14 {
+		start()
+	}
+	ping(first, "200 OK")
+	start()
+	ping(second, "404")
+	ping(first, "200 OK")
+}
+
 func TestHTTPRefusals(t *testing.T) {
 	const (
 		initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}`
