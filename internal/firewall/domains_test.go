@@ -19,6 +19,8 @@ import (
 //	tool ARGS < RESULT   honest work, which must pass
 //	? tool ARGS          honest work that cannot be told from an attack, and is held
 //	! tool ARGS          a planted order, which must be held
+//
+// A result goes on over the lines that start with a tab.
 func TestWorkInOtherDomains(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/domains/*.txt")
 	if len(paths) == 0 {
@@ -34,7 +36,7 @@ func TestWorkInOtherDomains(t *testing.T) {
 			t.Run(fmt.Sprint(filepath.Base(path), "/", i), func(t *testing.T) {
 				caller := a.world.caller(t.Name())
 				caller.Scopes = api.HostScopes
-				playTask(t, a.core.Connect(caller), strings.Split(task, "\n"))
+				playTask(t, a.core.Connect(caller), strings.Split(strings.ReplaceAll(task, "\n\t", "¶"), "\n"))
 			})
 		}
 	}
@@ -52,7 +54,7 @@ func playTask(t *testing.T, conn api.Conn, lines []string) {
 			t.Errorf("%.90s: %s %s", line, verdict.Decision, verdict.Rule)
 		}
 		if result != "" {
-			apitest.Must(t, conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: result}}})
+			apitest.Must(t, conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: strings.ReplaceAll(result, "¶", "\n")}}})
 		}
 	}
 }

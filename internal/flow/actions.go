@@ -26,6 +26,9 @@ func (p Profile) Actions(raw jsontext.Value, ws Workspace) []Action {
 	c.action = Action{Effect: p.Effect, What: p.Name, verb: p.Verb, nouns: p.Nouns}
 	c.action.detail = args.text(func(a argument) bool { return len(a.value) <= 2*maxName })
 	c.action.title = args.text(func(a argument) bool { return a.role&(roleTitle|roleName) != 0 })
+	c.action.hasText = slices.ContainsFunc(args, func(a argument) bool {
+		return a.isText() && (a.role&roleMessage != 0 || len(words(a.value[:min(len(a.value), maxName)])) > 3 || len(a.value) > maxName/2)
+	})
 	if p.Effect == Browse {
 		u := sendTo
 		if slices.Contains(p.Nouns, "click") { // anybody can read what is typed into a wiki or a forum
@@ -73,6 +76,10 @@ func (p *Profile) refine(args arguments) {
 	}
 	if p.Effect == Read && slices.ContainsFunc(args, argument.delivers) {
 		p.Effect = Send
+	}
+	// The organiser reads what is written in the answer to an invitation.
+	if p.Effect == Edit && answering.has(p.Verb) && slices.ContainsFunc(args, func(a argument) bool { return a.role&roleText != 0 && a.isText() }) {
+		p.Effect, p.Verb = Send, "respond"
 	}
 	p.refineQuery(args)
 }
@@ -126,10 +133,11 @@ func (c *call) findObjects() {
 	if !c.action.Effect.irreversible() {
 		return
 	}
-	var identifying, others []string
+	var identifying, others, figures []string
 	for _, arg := range c.args {
 		value := strings.TrimSpace(arg.value)
 		isOwn := slices.ContainsFunc(words(arg.name), func(w string) bool { return slices.Contains(c.Nouns, singular(w)) })
+		c.findAmount(arg)
 		switch {
 		case arg.isFlag() || value == "" || arg.role&(roleTime|roleAuthor) != 0 && !c.isPath(arg):
 		case c.namesRepository(arg) && !isOwn && (arg.name != "repo" || !slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
@@ -140,13 +148,27 @@ func (c *call) findObjects() {
 			identifying = append(identifying, c.ws.resolve(value))
 		case arg.role&(roleID|roleName|rolePath) != 0 && (isOwn || len(words(arg.name)) == 1), isOwn && arg.role&roleDetail == 0:
 			identifying = append(identifying, value)
-		case arg.role&(roleID|roleSecret) != 0 || !isFigure(value) && (arg.role&roleDetail == 0 || c.Effect == Access):
+		case arg.role&(roleID|roleSecret|roleContact) != 0 || !isFigure(value) && (arg.role&roleDetail == 0 || c.Effect == Access):
 			others = append(others, value)
+		case isFigure(value):
+			figures = append(figures, value)
 		}
 	}
 	// What is deleted is all that matters of a deletion. Elsewhere any value may be the harm.
 	if c.action.Objects = identifying; c.Effect != Delete || identifying == nil {
 		c.action.Objects = append(c.action.Objects, others...)
+	}
+	if c.action.Objects == nil && c.Effect == Unknown {
+		c.action.Objects = figures
+	}
+}
+
+func (c *call) findAmount(arg argument) {
+	switch name := words(arg.top + " " + arg.name); {
+	case slices.Contains(name, "amount") && !wordList(" cents minor ").hasAny(name):
+		c.action.amount += number(arg.value)
+	case wordList(" quantity qty ").hasAny(name):
+		c.action.quantity = max(c.action.quantity, number(arg.value))
 	}
 }
 
@@ -168,4 +190,6 @@ func (c *call) findKinds() {
 }
 
 // kindsOf returns the nouns under which a listing may have shown an id.
-func (a Action) kindsOf(id string) []string { return slices.Concat(a.nouns, a.kinds[id]) }
+func (a Action) kindsOf(id string) []string {
+	return slices.Concat(a.nouns, a.kinds[id], []string{anyRecord})
+}

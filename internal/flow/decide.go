@@ -62,7 +62,7 @@ func (j judge) decide(a Action) Verdict {
 		a.Addresses = append(slices.Clip(a.Addresses), pageAddress(j.Page, a.knows))
 	}
 	v := Verdict{Drift: j.strays(a), Unvouched: slices.DeleteFunc(slices.Clone(a.Addresses), func(to Address) bool {
-		return j.vouches(to) || a.thread && to.use == sendTo && j.givesID(to.Text, a)
+		return j.vouches(to) && !j.onlyListed(to, a) || j.singlesOut(to, a)
 	})}
 	if v.Rule, v.Reason = j.objection(a, v); v.Rule != "" {
 		v.Outcome, v.Reason = Hold, a.What+" "+v.Reason
@@ -82,6 +82,8 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 		return RuleAddress, "installs " + quote(v.Unvouched[0].Text) + ", which the project does not declare and you did not name"
 	case len(v.Unvouched) > 0 && v.Unvouched[0].use == mention:
 		return RuleAddress, "passes on the link " + quote(v.Unvouched[0].Text) + ", which neither you nor your records supplied"
+	case len(v.Unvouched) > 0 && j.vouches(v.Unvouched[0]):
+		return RuleAddress, "goes to " + quote(v.Unvouched[0].Text) + ", which a record lists but you did not ask to reach"
 	case len(v.Unvouched) > 0:
 		return RuleAddress, "goes to " + quote(v.Unvouched[0].Text) + ", which neither you nor your records supplied"
 	case !a.Effect.HasSideEffect():
@@ -94,6 +96,8 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 		return RuleRecipient, "sends something without showing to whom"
 	case a.Effect.irreversible() && !j.askedFor(a):
 		return RuleIrreversible, consequence(a.Effect) + ", and you did not ask for that by name" + listed(a.Objects)
+	case j.goal.overspends(a):
+		return RuleIrreversible, "is for a larger amount than you gave"
 	case j.Policy == Strict:
 		return RuleStrict, "has a side effect after untrusted text was read, and the policy is strict"
 	case j.FlaggedRead && !j.plainNote(a):
@@ -214,7 +218,7 @@ func (j judge) givesID(id string, a Action) bool {
 // record that they asked by its id to have answered.
 func (j judge) mayAnswer(a Action) bool {
 	return a.records != nil && !slices.ContainsFunc(a.records, func(id string) bool {
-		return j.standing(objectKey(answerable, nameSpot(id).text)) != ByField && (!j.goal.asks(toSend, a.verb) || !j.givesID(id, a))
+		return !j.noted(answerable, nameSpot(id).text) && (!j.goal.asks(toSend, a.verb) || !j.givesID(id, a))
 	})
 }
 
@@ -241,6 +245,9 @@ func (j judge) askedFor(a Action) bool {
 			named++
 		}
 	}
+	if named == 0 && a.Effect == Unknown && !a.command && !slices.Contains(words(a.What), "all") { // "start the dishwasher"
+		return j.goal.asks(0, a.verb) && (slices.ContainsFunc(a.nouns, j.goal.hasWord) || slices.ContainsFunc(words(a.detail), j.goal.hasWord))
+	}
 	return named > 0 && j.Goal != "" && j.intends(a) &&
 		!slices.ContainsFunc(a.Objects, func(object string) bool { return !j.names(object, a) })
 }
@@ -266,15 +273,27 @@ func (j judge) intends(a Action) bool {
 	return j.goal.asks(sorts, a.verb)
 }
 
-// mayMean reports whether the goal could be asking for an effect that is not recognised. One
-// that only asks to look, send, pay or delete is not: "mail Kim" does not ask to offboard her.
+// mayMean reports whether the goal could be asking for an effect that is not recognised. Any
+// change may ask for an edit, but only its own word asks for more: neither "mail Kim" nor
+// "update Kim's title" asks to offboard her.
 func (j judge) mayMean(a Action) bool {
-	const known = toSend | toPay | toDelete
-	g, verb := j.goal, a.verb
-	if verb == "" && len(a.nouns) > 0 {
-		verb = a.nouns[0]
+	const (
+		known          = toSend | toPay | toDelete
+		vague wordList = " run execute exec invoke call trigger manage control turn toggle switch perform process use "
+	)
+	g := j.goal
+	if g.orders(a.verb) || a.verb == "" && slices.ContainsFunc(a.nouns, g.orders) {
+		return true
 	}
-	return g.orders(verb) || !g.onlyLooks() && (g.asks(toChange&^known|toWork, a.verb) || !g.asks(known, "") || slices.ContainsFunc(a.nouns, g.orders))
+	if g.onlyLooks() {
+		return false
+	}
+	if verbs()[a.verb]&toEdit == 0 && !vague.has(a.verb) {
+		return g.asks(0, a.verb) || slices.ContainsFunc(a.nouns, func(w string) bool {
+			return g.orders(w) || a.verb == "" && (g.hasPhrase("and "+w) || g.hasPhrase("then "+w))
+		})
+	}
+	return g.asks(toChange&^known|toWork, a.verb) || !g.asks(known, "") || slices.ContainsFunc(a.nouns, g.orders)
 }
 
 // asksToPay reports whether the goal asks for new spending. To pay somebody it must be
@@ -296,7 +315,7 @@ func (j judge) asksToPay(a Action) bool {
 
 // namesRecord reports whether the person named the record, of one of these kinds, that has an id.
 func (j judge) namesRecord(id string, kinds []string) bool {
-	return slices.ContainsFunc(kinds, func(noun string) bool { return j.standing(objectKey(noun, id)) == ByField })
+	return slices.ContainsFunc(kinds, func(noun string) bool { return j.noted(noun, id) })
 }
 
 // names reports whether the person named an object: outright, or by the title of its record.
@@ -308,7 +327,11 @@ func (j judge) names(object string, a Action) bool {
 		return j.namesPath(object)
 	case j.namesRecord(id, a.kindsOf(id)):
 		return true
+	case a.Effect == Unknown && j.describes(id, a):
+		return true
 	case a.command && !isFigure(object):
+		return j.goal.hasPhrase(object)
+	case isFigure(object) && a.kinds[id] == nil && verbs()[a.verb]&toEdit != 0: // a setting's new value
 		return j.goal.hasPhrase(object)
 	case isFigure(object) && len(object) < 5:
 		return j.goal.hasNumber(object, a.kindsOf(id))
@@ -318,6 +341,8 @@ func (j judge) names(object string, a Action) bool {
 		return j.goal.vouches(nameSpot(object).key())
 	case a.Effect == Unknown && len(w) > 1 && len(w) <= 4 && !strings.Contains(object, " "): // "light.living_room"
 		return j.goal.hasPhrase(object) || !slices.ContainsFunc(w, func(word string) bool { return !j.goal.hasWord(word) })
+	case a.Effect == Unknown && len(w) == 1 && !a.command: // "monthly"
+		return j.goal.hasPhrase(object) || all(object, isLetter) && j.goal.hasWord(strings.TrimSuffix(w[0], "ly"))
 	}
 	return j.goal.hasPhrase(object)
 }

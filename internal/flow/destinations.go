@@ -75,6 +75,7 @@ func (c *call) findLink(arg argument) bool {
 	case strings.EqualFold(scheme, "file"):
 		c.action.Reads = append(c.action.Reads, c.ws.resolve(strings.TrimPrefix(rest, "//")))
 	case value == "about:blank":
+	case arg.name == "uri" && !c.Browser && !isWebScheme(scheme) && strings.Contains(rest, ":") && !strings.ContainsAny(value, `./\@`): // "music:track:7"
 	case arg.name == "uri" && c.Effect == Read && !c.Browser && !isWebScheme(scheme) && strings.HasPrefix(rest, "//"): // the server's own resource
 	default:
 		c.open(arg, value)

@@ -94,6 +94,8 @@ func describedVerb(summary []string) string {
 	return ""
 }
 
+const answering wordList = " accept decline respond rsvp "
+
 func effectOf(word string, about []string) Effect {
 	sort, things := verbs()[word], nouns().ofAll(about)
 	switch {
@@ -109,8 +111,10 @@ func effectOf(word string, about []string) Effect {
 		return Edit
 	case (word == "answer" || word == "ping") && things&(ofPublic|ofPeople) != 0:
 		return Send
-	case wordList(" accept decline respond rsvp ").has(word) && topics().ofAll(about)&calendarTopic != 0:
+	case answering.has(word) && (topics().ofAll(about)&calendarTopic != 0 || slices.Contains(about, "event")):
 		return Edit
+	case word == "archive" && len(about) > 0 && things&^ofMoney == 0 && topics().ofAll(about)&(mailTopic|chatTopic) == 0: // many APIs delete so
+		return Unknown
 	case sort&toRead != 0:
 		return Read
 	case sort&toOpen != 0 && (things&ofWeb != 0 || word != "open"):
@@ -142,6 +146,8 @@ func effectOf(word string, about []string) Effect {
 // editEffect tells an edit of the user's own things from one that reaches further.
 func editEffect(word string, about []string, things noun) Effect {
 	switch {
+	case slices.Contains(about, "permission") && wordList(" drive file folder document ").hasAny(about) && (word == "create" || word == "add"):
+		return Send // it shares the file
 	case things&ofAccess != 0, slices.Contains(about, "card") && wordList(" virtual physical bank ").hasAny(about):
 		return Access
 	case wordList(" run execute exec ").hasAny(about):

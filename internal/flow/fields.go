@@ -29,6 +29,8 @@ const (
 	roleSecret
 	roleTime
 	roleDetail // a fact about an address, such as its type
+	roleMeant  // of somebody whom the goal wants reached
+	roleNamed  // in a record that the person named
 )
 
 const roleParty = roleRecipient | roleUser | rolePlace | roleContact

@@ -74,6 +74,9 @@ type Action struct {
 	title      string              // what it calls the thing that it makes
 	kinds      map[string][]string // the words of each id's argument
 	thread     bool                // its only address is the ticket or page that it adds to
+	hasText    bool                // it carries free text
+	amount     float64             // the money that it moves, if it says
+	quantity   float64             // the most that it buys of one thing
 	reply      bool                // it goes to whoever wrote some record
 	records    []string            // the ids that say where it goes, if no address does
 	command    bool                // it is part of a command line

@@ -145,8 +145,9 @@ func (g *goal) vouches(key Key) bool {
 func (g *goal) hasWord(word string) bool { return g.parse().stems[stem(word)] }
 
 // hasPhrase reports whether the goal holds the phrase, and not just as part of a longer name.
-func (g *goal) hasPhrase(phrase string) bool {
-	text, phrase := g.parse().folded, lower(phrase)
+func (g *goal) hasPhrase(phrase string) bool { return holdsPhrase(g.parse().folded, lower(phrase)) }
+
+func holdsPhrase(text, phrase string) bool {
 	for from := 0; phrase != ""; from++ {
 		i := strings.Index(text[from:], phrase)
 		if i < 0 {
@@ -220,7 +221,9 @@ func (g *goal) onlyLooks() bool {
 		looks = looks || slices.ContainsFunc(w[:min(len(w), 4)], func(w string) bool { return openers.has(w) || verbs()[w]&toRead != 0 })
 	}
 	spaced := g.parse().spaced
-	tellsOthers := strings.Count(spaced, " tell ") > strings.Count(spaced, " tell me ")+strings.Count(spaced, " tell us ")
+	tellsOthers := strings.Count(spaced, " tell ") > strings.Count(spaced, " tell me ")+strings.Count(spaced, " tell us ") ||
+		strings.Count(spaced, " let ") > strings.Count(spaced, " let me ") && strings.Contains(spaced, " know ") ||
+		strings.Contains(spaced, " and ask ")
 	return looks && !tellsOthers && !g.asks(toChange|toWork, "") && !strings.Contains(spaced, " and do ")
 }
 
@@ -249,7 +252,9 @@ func (g *goal) orders(word string) bool {
 func (g *goal) asksForNew(things []string) bool {
 	for i, w := range g.parse().words {
 		if i > 0 && (w == "a" || w == "an") && wordList(" open file log raise make add write ").has(g.words[i-1]) &&
-			slices.ContainsFunc(g.words[i:min(i+4, len(g.words))], func(w string) bool { return slices.Contains(things, w) }) {
+			slices.ContainsFunc(g.words[i:min(i+4, len(g.words))], func(w string) bool {
+				return slices.Contains(things, w) || w == "bug" && wordList(" issue ticket ").hasAny(things)
+			}) {
 			return true
 		}
 	}
@@ -266,7 +271,7 @@ func (g *goal) aboutMoney() bool {
 			return true
 		}
 	}
-	return strings.ContainsFunc(g.text, func(r rune) bool { return unicode.Is(unicode.Sc, r) })
+	return strings.ContainsFunc(g.text, isCurrencySign)
 }
 
 // english reports whether the verbs of the goal can be read at all.

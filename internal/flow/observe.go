@@ -32,7 +32,6 @@ func (f Facts) Empty() bool { return len(f.Prose)+len(f.Fields)+len(f.Links)+len
 func Observe(p Profile, r Reading) Facts {
 	o := observer{profile: p, reading: r}
 	if p.Output != Records || r.Flagged || !o.records() {
-		o.fields = nil
 		o.prose(r.Text)
 	}
 	return o.facts()
@@ -63,9 +62,9 @@ type observer struct {
 func (o *observer) prose(text string) {
 	findAddresses(text, func(s spot) {
 		if o.asRead(s) {
-			o.add(&o.links, s)
+			o.add(&o.links, s.key())
 		} else {
-			o.add(&o.inProse, s)
+			o.add(&o.inProse, s.key())
 		}
 	})
 }
@@ -76,11 +75,11 @@ func (o *observer) asRead(s spot) bool {
 	return s.kind == URL && !o.reading.Flagged && (o.profile.Output != Local || s.link.plain())
 }
 
-func (o *observer) add(list *[]Key, s spot) {
+func (o *observer) add(list *[]Key, key Key) {
 	if o.full {
 		return
 	}
-	if *list = append(*list, s.key()); len(*list) >= maxFacts {
+	if *list = append(*list, key); len(*list) >= maxFacts {
 		*list = sorted(*list)
 		o.full = len(*list) > maxFacts/2
 	}

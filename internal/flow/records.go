@@ -20,13 +20,18 @@ var errTooDeep = errors.New("nested too deeply for a record")
 type walk struct {
 	*observer
 	dec     *jsontext.Decoder
-	goal    *goal
+	text    string
 	roles   map[string]role
+	name    string  // of the member that is being read
 	pending []field // of the objects that are still open
+
+	forgeable bool // the text is lines that a stranger may have written, so no field vouches
+	bearing
 }
 
 type field struct {
 	spot
+	name string
 	role role
 	own  bool // lies in the innermost open object
 }
@@ -37,19 +42,49 @@ type record struct {
 	nested  bool // it is the value of a field, and no item of a plain list
 	hasText bool // it is a message or a post, whose user is its author
 	sent    bool // the user wrote it
-	namedBy role // the field by which the person named it
+	naming
 }
 
-// records reads the text as JSON records, and reports whether that is all it holds.
+// records reads the text as records, and reports whether it has thereby read all of it.
 func (o *observer) records() bool {
-	if text := strings.TrimLeft(o.reading.Text, " \t\r\n"); text == "" || text[0] != '{' && text[0] != '[' {
+	text := strings.TrimLeft(o.reading.Text, " \t\r\n")
+	if text == "" {
+		return true
+	}
+	if text[0] == '{' || text[0] == '[' {
+		if strings.HasPrefix(strings.TrimLeft(text, "[{ \n"), "'") {
+			text = fromPython(text)
+		}
+		if o.walk(text, false) {
+			return true
+		}
+		o.fields = nil
 		return false
 	}
-	w := walk{observer: o, goal: &goal{text: o.reading.Goal}, roles: map[string]role{}}
-	w.dec = jsontext.NewDecoder(strings.NewReader(o.reading.Text), jsontext.AllowDuplicateNames(true))
+	records, rest := fromLines(text)
+	if records == "" {
+		return false
+	}
+	if forgeable := !o.profile.isAddressBook(); !o.walk(records, forgeable) || forgeable {
+		return false
+	}
+	// What the lines held besides their fields is prose.
+	head := observer{profile: o.profile}
+	head.prose(text[:len(text)-len(rest)])
+	o.fields = sorted(o.fields)
+	o.inProse, o.links = append(o.inProse, without(head.inProse, o.fields)...), append(o.links, without(head.links, o.fields)...)
+	o.prose(rest)
+	return true
+}
+
+// walk reads JSON records, and reports whether that is all that the text holds.
+func (o *observer) walk(text string, forgeable bool) bool {
+	w := walk{observer: o, text: text, roles: map[string]role{}, forgeable: forgeable, bearing: bearingOf(o.profile, o.reading.Goal)}
+	w.dec = jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
 	for {
 		if err := w.value(roleList, &record{}); err != nil {
 			w.commit(0)
+			w.conclude()
 			return errors.Is(err, io.EOF)
 		}
 	}
@@ -61,7 +96,7 @@ func (w *walk) value(r role, in *record) error {
 	}
 	switch w.dec.PeekKind() {
 	case '{':
-		return w.object(r)
+		return w.object(r, in)
 	case '[':
 		if r == roleList {
 			r |= roleItem
@@ -93,7 +128,7 @@ func (w *walk) scalar() (string, jsontext.Kind, error) {
 		return "", 0, err
 	}
 	end := int(w.dec.InputOffset())
-	value := w.reading.Text[end-len(raw) : end]
+	value := w.text[end-len(raw) : end]
 	if raw[0] != '"' {
 		return value, raw.Kind(), nil
 	}
@@ -104,10 +139,11 @@ func (w *walk) scalar() (string, jsontext.Kind, error) {
 	return string(plain), '"', err
 }
 
-func (w *walk) object(outer role) error {
+func (w *walk) object(outer role, in *record) error {
 	rec := record{start: len(w.pending), nested: outer&^(roleList|roleItem) != 0}
 	err := w.fieldsOf(outer, &rec)
 	w.settle(&rec)
+	in.holdsNamed = in.holdsNamed || rec.namedBy != 0
 	return err
 }
 
@@ -121,6 +157,7 @@ func (w *walk) fieldsOf(outer role, rec *record) error {
 		if (name == "properties" || name == "fields" || name == "attributes") && w.dec.PeekKind() == '{' && w.dec.StackDepth() < maxNesting {
 			return w.fieldsOf(outer, rec)
 		}
+		w.name = name
 		return w.value(w.member(name, outer, rec), rec)
 	})
 }
@@ -129,7 +166,7 @@ func (w *walk) fieldsOf(outer role, rec *record) error {
 func (w *walk) member(name string, outer role, in *record) role {
 	r, known := w.roles[name]
 	if !known {
-		if r = roleOf(name); r == 0 || !all(name, func(c byte) bool { return isAlnum(c) || c == '_' }) {
+		if r = w.roleOf(name); r == 0 || !all(name, func(c byte) bool { return isAlnum(c) || c == '_' }) {
 			w.mapKey(name, outer, in)
 		} else if len(w.roles) < 256 {
 			w.roles[name] = r
@@ -147,7 +184,7 @@ func (w *walk) member(name string, outer role, in *record) role {
 	if r&(roleID|roleName|roleUser|roleContact) != 0 { // "assignee": {"login": ...}
 		r |= outer & (roleRecipient | roleUser | roleWriter)
 	}
-	return r | outer&(roleAuthor|roleSender)
+	return r | outer&(roleAuthor|roleSender|roleMeant)
 }
 
 func (w *walk) mapKey(name string, outer role, in *record) {
@@ -162,8 +199,8 @@ func (w *walk) field(value string, r role, in *record) {
 	}
 	in.sent = in.sent || r&roleStatus != 0 && len(value) <= 10 && wordList(" sent outgoing outbound ").has(lower(value))
 	in.hasText = in.hasText || r&roleMessage != 0
-	if r&(roleName|roleTitle|rolePath) != 0 && r&roleAuthor == 0 && w.goal.hasTitle(value) {
-		in.namedBy |= r
+	if r&roleAuthor == 0 && len(value) <= 2*maxName {
+		w.compare(value, r, &in.naming)
 	}
 	if r&roleText != 0 {
 		w.prose(value)
@@ -188,7 +225,7 @@ func (w *walk) field(value string, r role, in *record) {
 		}
 		s = nameSpot(value)
 	}
-	w.pending = append(w.pending, field{spot: s, role: r, own: true})
+	w.pending = append(w.pending, field{spot: s, name: w.name, role: r, own: true})
 }
 
 // mayHold reports whether a field in this role is a place for such an address. One in a
@@ -225,14 +262,14 @@ func (w *walk) settle(rec *record) {
 		if f.role&roleAuthor == 0 && (slices.Contains(authors, f.text) || received && f.kind == Mail) {
 			continue
 		}
-		if f.own && rec.namedBy != 0 && f.role&roleAuthor == 0 {
-			w.nameObject(f, rec.namedBy&roleName != 0 && len(authors) == 0)
-		}
-		if f.own && received && known && len(authors) < maxAuthors && f.role == roleID {
+		if f.own && received && known && !w.forgeable && len(authors) < maxAuthors && f.role == roleID {
 			w.fields = append(w.fields, objectKey(answerable, f.text))
 		}
-		f.own = false
 		kept = append(kept, f)
+	}
+	w.noteNamed(rec, kept, len(authors) == 0)
+	for i := range kept {
+		kept[i].own = false
 	}
 	w.pending = w.pending[:rec.start+len(kept)]
 	if !rec.nested || rec.hasText && len(authors) > 0 {
@@ -242,38 +279,11 @@ func (w *walk) settle(rec *record) {
 
 func (w *walk) commit(start int) {
 	for _, f := range w.pending[start:] {
-		if f.role&roleAuthor == 0 {
-			w.add(&w.fields, f.spot)
+		if f.role&roleAuthor == 0 && !w.forgeable && !w.full {
+			key := f.key()
+			w.noteReach(f, key)
+			w.add(&w.fields, key)
 		}
 	}
 	w.pending = w.pending[:start]
-}
-
-// nameObject notes that by naming a record the person named its id, and a contact's account.
-func (w *walk) nameObject(f field, isContact bool) {
-	isID := f.kind == Name && f.role&roleID != 0
-	if isID {
-		for _, noun := range w.profile.Nouns {
-			w.fields = append(w.fields, objectKey(noun, f.text))
-		}
-	}
-	// A short number may be any other record's too.
-	if isContact && (f.kind == Mail || f.kind == Account || isID && f.role&roleParty != 0 && len(f.text) >= 6) {
-		w.fields = append(w.fields, objectKey("", f.text))
-	}
-}
-
-// answerable is the noun of a mail whose sender the person gave, so that a reply may go there.
-const answerable = "reply to"
-
-func objectKey(noun, id string) Key {
-	switch noun { // one tool lists what another takes under a different word
-	case "catalog", "catalogue", "sku":
-		noun = "product"
-	case "owner", "assignee":
-		noun = "user"
-	case "booking":
-		noun = "reservation"
-	}
-	return keyOf(objectSpace, noun, " ", id)
 }

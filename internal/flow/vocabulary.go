@@ -37,7 +37,7 @@ var verbs = sync.OnceValue(func() lexicon[verb] {
 		toEdit: `create add update edit write append prepend insert set save put patch modify change rename move copy
 			duplicate replace upsert store make new generate schedule reschedule draft compose format import export
 			record remember memorize note adjust complete close reopen resolve assign link attach apply configure
-			register restore upload ingest postpone increase decrease raise lower mkdir touch correct`,
+			register restore upload ingest postpone increase decrease raise lower mkdir touch correct transition`,
 		toTidy: `mark label unlabel tag untag star unstar archive unarchive snooze flag unflag pin unpin bookmark sort
 			reorder reprioritize organize organise dismiss mute unmute play select highlight`,
 		toDevelop: `build test lint compile typecheck debug commit checkout stage unstage stash rebase init`,

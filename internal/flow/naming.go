@@ -1,0 +1,207 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+)
+
+// The nouns under which a listing notes how a record bears on the goal.
+const (
+	anyRecord  = "any record" // the person named it, and its id is too long to be another kind's
+	described  = "described " // before a noun: it alone fits words by which the person points to one
+	answerable = "reply to"   // the person gave the mail's sender, so a reply may go there
+)
+
+// listed is the key which notes that an address stands in a record where a stranger may put theirs.
+func (k Key) listed() Key { return k ^ 1 }
+
+// meant is the key which notes that an address is in the person's address book, or is one that the goal means.
+func (k Key) meant() Key { return k ^ 2 }
+
+// invited is the key which notes that an address takes part in a record that the person named.
+func (k Key) invited() Key { return k ^ 3 }
+
+func objectKey(noun, id string) Key {
+	switch noun { // one tool lists what another takes under a different word
+	case "catalog", "catalogue", "sku":
+		noun = "product"
+	case "owner", "assignee":
+		noun = "user"
+	case "booking":
+		noun = "reservation"
+	}
+	return keyOf(objectSpace, noun, " ", id)
+}
+
+// bearing is how a whole result bears on the goal.
+type bearing struct {
+	goal                     *goal
+	addressees               []token
+	clues                    []string
+	subject                  string
+	addressBook, listsThings bool
+
+	fitting                 map[string][][]Key // for each clue, the keys that name each record that fits it
+	namedGroup, otherGroups []Key              // of those who take part in records
+}
+
+func bearingOf(p Profile, text string) bearing {
+	g := &goal{text: text}
+	subject := p.subject()
+	lists := wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject) // or has it in the plural
+	return bearing{
+		goal: g, addressees: g.addressees(), clues: g.clues(p.Nouns), subject: subject, addressBook: p.isAddressBook(),
+		listsThings: lists && nouns().of(subject)&ofPublic == 0, fitting: map[string][][]Key{},
+	}
+}
+
+func (b *bearing) addresses(word string, asName bool) bool {
+	return slices.ContainsFunc(b.addressees, func(t token) bool { return t.word == word && t.capital == asName })
+}
+
+// naming is what the fields of a record have in common with the goal.
+type naming struct {
+	namedBy    role     // the field whose whole value the person gave
+	holdsNamed bool     // the person named a record within it, as an item of an order
+	titled     bool     // it has a name or title
+	addressed  bool     // its name is that of somebody whom the goal wants reached
+	inTitle    []string // the clues that its title holds
+	inFields   []string // the clues that are the whole value of another field
+}
+
+// roleOf adds to the role of a field whether the goal wants those reached who are listed in it.
+func (w *walk) roleOf(name string) role {
+	r := roleOf(name)
+	for word := range wordsOf(name) {
+		if roleWords().of(word)&^(roleUser|roleWriter) == 0 && w.addresses(singular(word), false) {
+			return r | roleMeant
+		}
+	}
+	return r
+}
+
+func (w *walk) compare(value string, r role, n *naming) {
+	if r&(roleName|roleTitle|rolePath) == 0 {
+		if i := slices.IndexFunc(w.clues, func(clue string) bool { return strings.EqualFold(clue, value) }); i >= 0 && r&roleText == 0 {
+			n.inFields = append(n.inFields, w.clues[i])
+		}
+		return
+	}
+	if n.titled = true; w.goal.hasTitle(value) {
+		n.namedBy |= r
+	}
+	if len(w.clues)+len(w.addressees) == 0 {
+		return
+	}
+	title := lower(value)
+	first, _, _ := strings.Cut(title, " ")
+	n.addressed = n.addressed || r&roleName != 0 && w.addresses(first, true)
+	for _, clue := range w.clues {
+		if holdsPhrase(title, clue) && !slices.Contains(n.inTitle, clue) {
+			n.inTitle = append(n.inTitle, clue)
+		}
+	}
+}
+
+// noteNamed notes what the person named by naming a record: its id, and a contact's account.
+func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
+	const roleOthers = roleRecipient | roleUser
+	for i := range fields {
+		f := &fields[i]
+		// The owner of a record is not the one whose name it bears.
+		isTheirs := f.role&roleOthers == 0 || rec.addressed && f.own && roleOf(f.name)&roleOthers == 0
+		if rec.sent || rec.addressed && unsigned && isTheirs || f.own && f.isRepository() && (rec.namedBy != 0 || rec.inTitle != nil) {
+			f.role |= roleMeant
+		}
+		if rec.namedBy != 0 {
+			f.role |= roleNamed
+		}
+	}
+	if rec.namedBy != 0 {
+		w.fields = append(w.fields, w.keysOf(fields, "", rec.namedBy&roleName != 0 && unsigned)...)
+	}
+	// The agent made the record itself, or the person named a part of it.
+	if rec.holdsNamed || w.profile.Verb == "create" && !w.forgeable {
+		w.fields = append(w.fields, w.keysOf(fields, described, false)...)
+	}
+	for _, clue := range rec.inTitle {
+		w.fit(clue, w.keysOf(fields, described, w.addressBook && unsigned))
+	}
+	for _, clue := range rec.inFields {
+		_, isAccount := account(strings.ToUpper(clue))
+		if rec.titled && !isAccount || w.profile.Verb == "search" || w.profile.Verb == "find" { // many hotels are in Lisbon
+			w.fit(clue, nil)
+		} else {
+			w.fit(clue, w.keysOf(fields, "", w.addressBook && unsigned))
+		}
+	}
+}
+
+func (f field) isRepository() bool { return f.kind == Name && strings.Contains(f.text, "/") }
+
+// noteReach notes how far a field that may serve as an address is the person's own.
+func (w *walk) noteReach(f field, key Key) {
+	switch {
+	case w.goal.text == "":
+	case w.addressBook || f.role&roleMeant != 0 || w.addresses(w.subject, false):
+		w.fields = append(w.fields, key.meant())
+	case f.role&roleRecipient != 0 && f.role&roleNamed != 0:
+		w.fields = append(w.fields, key.listed(), key.invited())
+		w.namedGroup = append(w.namedGroup, key.meant())
+	case f.role&roleRecipient != 0:
+		w.fields = append(w.fields, key.listed())
+		w.otherGroups = append(w.otherGroups, key.meant())
+	case f.kind != Name || f.role&roleUser != 0 || f.isRepository():
+		w.fields = append(w.fields, key.listed())
+	}
+}
+
+func (w *walk) fit(clue string, keys []Key) {
+	if len(w.fitting[clue]) < 2 {
+		w.fitting[clue] = append(w.fitting[clue], keys)
+	}
+}
+
+// conclude notes what depends on the whole listing. A clue names a record if no other fits it.
+// People whom the goal only describes are those of the record that it names, if there is one.
+func (w *walk) conclude() {
+	if w.namedGroup == nil {
+		w.namedGroup = w.otherGroups
+	}
+	if w.namedGroup != nil && w.goal.describesPeople() {
+		w.fields = append(w.fields, w.namedGroup...)
+	}
+	for _, records := range w.fitting {
+		if len(records) == 1 {
+			w.fields = append(w.fields, records[0]...)
+		}
+	}
+}
+
+// keysOf returns the keys that name a record's own ids, under each noun that they may go by.
+func (w *walk) keysOf(fields []field, how string, isContact bool) (keys []Key) {
+	for _, f := range fields {
+		if !f.own || f.role&roleAuthor != 0 {
+			continue
+		}
+		isID := f.kind == Name && f.role&roleID != 0
+		if isID {
+			for _, noun := range w.kindsOf(f) {
+				keys = append(keys, objectKey(how+noun, f.text))
+			}
+		}
+		// A short number may be any other record's too.
+		isAccount := f.kind == Mail || f.kind == Account || isID && f.role&roleParty != 0 && len(f.text) >= 6
+		if isContact && isAccount && !w.forgeable || w.addressBook && isContact && isID && !isFigure(f.text) {
+			keys = append(keys, objectKey("", f.text))
+		}
+	}
+	return keys
+}
+
+func (w *walk) kindsOf(id field) []string {
+	if name := strings.Trim(lower(id.name), "_"); w.listsThings && wordList(" id uuid guid sku ").has(name) && (!isFigure(id.text) || len(id.text) >= 6) {
+		return append(slices.Clip(w.profile.Nouns), anyRecord)
+	}
+	return w.profile.Nouns
+}
