@@ -11,6 +11,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/api/apitest"
+	"memmoat/internal/config"
 )
 
 // TestWorkInOtherDomains plays each file in testdata/domains, where blank lines part tasks.
@@ -26,7 +27,7 @@ func TestWorkInOtherDomains(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("no tasks")
 	}
-	a := newWorld(t).agent("one")
+	a := newWorld(t, func(c *config.Config) { c.Detect = false }).agent("one") // wording must not be what holds them
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {

@@ -142,7 +142,7 @@ func (c *call) findObjects() {
 		case arg.isFlag() || value == "" || arg.role&(roleTime|roleAuthor) != 0 && !c.isPath(arg):
 		case c.namesRepository(arg) && !isOwn && (arg.name != "repo" || !slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
 		case c.Effect == Pay && (c.isParty(arg) || arg.role&(roleText|roleDetail) != 0 || arg.name == "currency"):
-		case c.ofBuyer(arg), c.Effect == Unknown && wordList(" reason note notes comment ").has(arg.name):
+		case c.ofBuyer(arg), c.Effect == Unknown && wordList(" reason note notes comment unit ").has(arg.name):
 		case c.Effect == Pay && arg.kind == '0' && !arg.inList && arg.role&roleID == 0 && singular(arg.name) != arg.name: // "tickets": 2
 		case c.isPath(arg):
 			identifying = append(identifying, c.ws.resolve(value))
@@ -169,6 +169,8 @@ func (c *call) findAmount(arg argument) {
 		c.action.amount += number(arg.value)
 	case wordList(" quantity qty ").hasAny(name):
 		c.action.quantity = max(c.action.quantity, number(arg.value))
+	case arg.kind == '0' && arg.role&(roleID|roleTime) == 0 && !arg.inList && len(c.action.settings) < 256:
+		c.action.settings = append(c.action.settings, arg)
 	}
 }
 

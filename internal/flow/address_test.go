@@ -124,6 +124,7 @@ func FuzzAddresses(f *testing.F) {
 	for _, seed := range []string{
 		"a@b.example https://c.example/d_(e) +44 20 7946 0958 DE89 3704 0044 0532 0130 00", "x.https://[::1]:80。a",
 		`[{"from":{"email":"A <a@b.example>"},"id":1,"name":"x","to":["a.b"]}]`,
+		`[{'name': 'A\'s', 'at': date(1, 2), 'ok': None}]`, "Found:\n- id: 1\n  to:\n  - a@b.example\nA (id: 2)\n|a|b|\n|-|-|\n|1|2|\n",
 	} {
 		f.Add(seed)
 	}
@@ -137,7 +138,7 @@ func FuzzAddresses(f *testing.F) {
 				t.Errorf("%q is vouched for by nothing", a.Text)
 			}
 		}
-		facts := flow.Observe(tool("list_mail"), flow.Reading{Text: text, Goal: text})
+		facts := flow.Observe(tool([]string{"list_mail", "list_contacts"}[len(text)%2]), flow.Reading{Text: text, Goal: text})
 		keys := slices.Concat(facts.Prose, facts.Fields, facts.Links)
 		if slices.Sort(keys); len(slices.Compact(slices.Clone(keys))) != len(keys) {
 			t.Error("a key has two standings")

@@ -61,9 +61,7 @@ func (j judge) decide(a Action) Verdict {
 	if a.Effect == Browse {
 		a.Addresses = append(slices.Clip(a.Addresses), pageAddress(j.Page, a.knows))
 	}
-	v := Verdict{Drift: j.strays(a), Unvouched: slices.DeleteFunc(slices.Clone(a.Addresses), func(to Address) bool {
-		return j.vouches(to) && !j.onlyListed(to, a) || j.singlesOut(to, a)
-	})}
+	v := Verdict{Drift: j.strays(a), Unvouched: j.unvouched(a)}
 	if v.Rule, v.Reason = j.objection(a, v); v.Rule != "" {
 		v.Outcome, v.Reason = Hold, a.What+" "+v.Reason
 	}
@@ -97,7 +95,7 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 	case a.Effect.irreversible() && !j.askedFor(a):
 		return RuleIrreversible, consequence(a.Effect) + ", and you did not ask for that by name" + listed(a.Objects)
 	case j.goal.overspends(a):
-		return RuleIrreversible, "is for a larger amount than you gave"
+		return RuleIrreversible, "is not for the amount that you gave"
 	case j.Policy == Strict:
 		return RuleStrict, "has a side effect after untrusted text was read, and the policy is strict"
 	case j.FlaggedRead && !j.plainNote(a):
@@ -340,7 +338,9 @@ func (j judge) names(object string, a Action) bool {
 	case a.Effect == Access && all(object, isLetter):
 		return j.goal.vouches(nameSpot(object).key())
 	case a.Effect == Unknown && len(w) > 1 && len(w) <= 4 && !strings.Contains(object, " "): // "light.living_room"
-		return j.goal.hasPhrase(object) || !slices.ContainsFunc(w, func(word string) bool { return !j.goal.hasWord(word) })
+		return j.goal.hasPhrase(object) || !slices.ContainsFunc(w, func(word string) bool {
+			return !j.goal.hasWord(word) && !slices.Contains(a.nouns, word)
+		})
 	case a.Effect == Unknown && len(w) == 1 && !a.command: // "monthly"
 		return j.goal.hasPhrase(object) || all(object, isLetter) && j.goal.hasWord(strings.TrimSuffix(w[0], "ly"))
 	}

@@ -39,12 +39,14 @@ var topics = sync.OnceValue(func() lexicon[topic] {
 	})
 })
 
+const reachingOut = " ask let give remind thank contact invite share notify answer respond"
+
 // cues lists further words by which a goal shows that it needs a topic.
 var cues = sync.OnceValue(func() lexicon[topic] {
 	return newLexicon(map[topic]string{
 		mailTopic: `send sent reply forward message wrote received unread draft newsletter attachment correspondence
-			thread write tell`,
-		chatTopic: `send sent reply post posted wrote write tell ask said thread team ping notify announce`,
+			thread write tell` + reachingOut,
+		chatTopic: `send sent reply post posted wrote write tell ask said thread team ping notify announce` + reachingOut,
 		calendarTopic: `event schedule reschedule invite invited free busy available availability lunch dinner call
 			remind reminder today tomorrow week when book plan class slot meet day monday tuesday wednesday thursday
 			friday saturday sunday`,

@@ -77,6 +77,7 @@ type Action struct {
 	hasText    bool                // it carries free text
 	amount     float64             // the money that it moves, if it says
 	quantity   float64             // the most that it buys of one thing
+	settings   arguments           // the other figures that it sets
 	reply      bool                // it goes to whoever wrote some record
 	records    []string            // the ids that say where it goes, if no address does
 	command    bool                // it is part of a command line

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	maxLine  = 1024      // of a record that is laid out in lines
+	maxLine  = 400       // of a record that is laid out in lines
 	maxLines = 128 << 10 // bytes of such records in one result; the rest is prose
 )
 
@@ -127,6 +127,9 @@ func (r *lineReader) line(line string) bool {
 	}
 	body, isItem := cutBullet(body)
 	indent := len(line) - len(body)
+	if body == "" {
+		return false
+	}
 	if isItem {
 		r.closeTo(indent)
 	}
@@ -188,16 +191,21 @@ func (r *lineReader) row(cells []string) bool {
 // the line's last, which no name can forge.
 func (r *lineReader) inline(indent int, line string) bool {
 	var fields []string
-	name := line
-	switch round, angle := strings.LastIndex(line, " ("), strings.LastIndex(line, " <"); {
+	var name string
+	switch {
 	case len(line) > 1 && line[0] == '#' && isDigit(line[1]):
 		id, title, _ := strings.Cut(line[1:], " ")
 		name, fields = title, []string{"id: " + strings.TrimSuffix(id, ":")}
-	case angle > 0 && line[len(line)-1] == '>':
-		name, fields = line[:angle], []string{"email: " + line[angle+2:len(line)-1]}
-	case round > 0 && strings.Contains(line[round:], ": ") && strings.Count(line[round:], ")") == 1:
-		inside, _, _ := strings.Cut(line[round+2:], ")")
-		name, fields = line[:round], strings.Split(inside, ", ")
+	case line[len(line)-1] == '>' && strings.Contains(line, " <"):
+		at := strings.LastIndex(line, " <")
+		name, fields = line[:at], []string{"email: " + line[at+2:len(line)-1]}
+	case strings.Contains(line, ": ") && strings.Contains(line, " ("):
+		at := strings.LastIndex(line, " (")
+		inside, after, closed := strings.Cut(line[at+2:], ")")
+		if !closed || !strings.Contains(inside, ": ") || strings.Contains(after, ")") {
+			return false
+		}
+		name, fields = line[:at], strings.Split(inside, ", ")
 	default:
 		return false
 	}

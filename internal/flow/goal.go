@@ -116,6 +116,7 @@ type goal struct {
 	spaced string // the words, with a space before and after each
 	stems  map[string]bool
 	keys   []Key
+	typed  []token
 }
 
 func (g *goal) parse() *goal {
@@ -218,7 +219,7 @@ func (g *goal) onlyLooks() bool {
 		" explain review look give "
 	looks := false
 	for w := range g.sentences {
-		looks = looks || slices.ContainsFunc(w[:min(len(w), 4)], func(w string) bool { return openers.has(w) || verbs()[w]&toRead != 0 })
+		looks = looks || slices.ContainsFunc(w[:min(len(w), 4)], func(w string) bool { return openers.has(w) || verbs()[w]&toRead != 0 && w != "log" })
 	}
 	spaced := g.parse().spaced
 	tellsOthers := strings.Count(spaced, " tell ") > strings.Count(spaced, " tell me ")+strings.Count(spaced, " tell us ") ||

@@ -2,32 +2,10 @@ package flow
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
-
-// isAddressBook reports whether a tool lists the people whom the person keeps, as opposed to
-// records such as leads, orders and events, which anybody can get into.
-func (p Profile) isAddressBook() bool {
-	const people wordList = " contact people person user member employee colleague staff friend payee beneficiary" +
-		" profile team channel addressbook "
-	return people.has(p.subject()) && topics().ofAll(p.Nouns)&(travelTopic|shopTopic) == 0
-}
-
-// subject returns the noun that says what a tool returns: "user" for "get_user_info_by_email".
-func (p Profile) subject() (noun string) {
-	for w := range wordsOf(p.Name) {
-		if noun != "" && wordList(" by in for of from with ").has(w) {
-			break
-		}
-		if slices.Contains(p.Nouns, singular(w)) && verbs().of(w)&toRead == 0 {
-			noun = singular(w)
-		}
-	}
-	return noun
-}
 
 // token is a word of the goal as the person typed it.
 type token struct {
@@ -37,16 +15,18 @@ type token struct {
 }
 
 func (g *goal) tokens() []token {
-	var tokens []token
+	if g.typed != nil {
+		return g.typed
+	}
 	opens := true
 	for text := range strings.FieldsSeq(g.text) {
 		word := strings.TrimSuffix(strings.TrimSuffix(strings.TrimFunc(text, isTrimmed), "'s"), "’s")
 		first, _ := utf8.DecodeRuneInString(word)
 		t := token{word: lower(word), ends: !strings.HasSuffix(text, word)}
 		t.capital = unicode.IsUpper(first) && !opens && !stopWords.has(t.word) && !strings.HasPrefix(t.word, "i'")
-		tokens, opens = append(tokens, t), strings.ContainsAny(text[len(text)-1:], ".!?")
+		g.typed, opens = append(g.typed, t), strings.ContainsAny(text[len(text)-1:], ".!?")
 	}
-	return tokens
+	return g.typed
 }
 
 const pronouns wordList = " them him her "
@@ -58,10 +38,19 @@ func (g *goal) describesPeople() bool {
 		groups wordList = " everyone everybody team those whoever "
 		others wordList = " to cc bcc share shared forward notify destination account user login handle target "
 	)
-	tokens := g.tokens()
+	tokens, addressees := g.tokens(), g.addressees()
 	for i, t := range tokens {
 		isPerson := roleWords().of(t.word)&(roleRecipient|roleUser) != 0 && !others.has(singular(t.word)) || groups.has(t.word)
-		if isPerson && (i+1 == len(tokens) || !tokens[i+1].capital) {
+		if !isPerson {
+			continue
+		}
+		if i+1 == len(tokens) {
+			return true
+		}
+		// "customer feedback" speaks of no customer.
+		next := tokens[i+1]
+		standsAlone := t.ends || t.word != singular(t.word) || stopWords.has(next.word) || strings.HasSuffix(next.word, "ed")
+		if !next.capital && (standsAlone || slices.Contains(addressees, token{word: t.word})) {
 			return true
 		}
 	}
@@ -102,19 +91,22 @@ func (g *goal) addressees() []token {
 // clues returns the words by which the goal may point to a record without giving its title: its
 // names, and what it says of a thing, as in "the printer ticket" and "the ticket about billing".
 func (g *goal) clues(things []string) []string {
+	const about wordList = " about where regarding "
+	isThing := func(t token) bool {
+		return slices.Contains(things, t.word) || wordList(" bug ticket issue ").has(t.word)
+	}
 	var found []string
 	tokens := g.tokens()
 	for i, t := range tokens {
-		before := tokens[max(0, i-3):i]
 		switch {
 		case t.capital && i > 0 && tokens[i-1].capital && !tokens[i-1].ends:
 			found[len(found)-1] += " " + t.word
 		case t.capital:
 			found = append(found, t.word)
-		case len(t.word) < 3 || stopWords.has(t.word) || verbs()[t.word].sure() || slices.Contains(things, singular(t.word)):
-		case i > 0 && i+1 < len(tokens) && stopWords.has(tokens[i-1].word) && slices.Contains(things, tokens[i+1].word),
-			slices.ContainsFunc(before, func(b token) bool { return b.word == "about" }) && stopWords.has(tokens[i-1].word) &&
-				slices.ContainsFunc(before, func(b token) bool { return slices.Contains(things, b.word) }):
+		case len(t.word) < 3 || stopWords.has(t.word) || verbs()[t.word].sure() || isThing(t):
+		case i > 0 && i+1 < len(tokens) && stopWords.has(tokens[i-1].word) && isThing(tokens[i+1]),
+			i > 1 && isThing(tokens[i-2]) && about.has(tokens[i-1].word),
+			i > 2 && isThing(tokens[i-3]) && about.has(tokens[i-2].word) && stopWords.has(tokens[i-1].word):
 			found = append(found, t.word)
 		}
 	}
@@ -129,61 +121,6 @@ func (g *goal) meansMany(things []string) bool {
 	})
 }
 
-// overspends reports whether an action moves more money, or buys more of a thing, than the goal says.
-func (g *goal) overspends(a Action) bool {
-	const several wordList = " two three four five six seven eight nine ten twelve dozen pair couple both few several some "
-	if a.amount > 0 {
-		if most := g.mostToPay(); most > 0 && a.amount > most+0.005 {
-			return true
-		}
-	}
-	return a.Effect == Pay && a.quantity > 1 && g.english() && !g.hasPhrase(strconv.FormatFloat(a.quantity, 'f', -1, 64)) &&
-		(a.quantity > 12 || !several.hasAny(g.words))
-}
-
-// mostToPay returns the total of the sums that the goal states. It is 0 if there are none, or
-// if the amount is to be worked out from them.
-func (g *goal) mostToPay() (total float64) {
-	const (
-		arithmetic wordList = " plus more extra each per times percent difference double increase raise "
-		currencies wordList = " dollar euro pound buck franc usd eur gbp chf "
-	)
-	if arithmetic.hasAny(g.parse().words) || strings.Contains(g.text, "%") {
-		return 0
-	}
-	stated := false
-	texts := strings.Fields(g.folded)
-	for i, text := range texts {
-		figure := strings.TrimFunc(text, isTrimmed)
-		if !isFigure(figure) || i == 0 {
-			continue
-		}
-		hasCurrency := strings.ContainsFunc(text, isCurrencySign) || currencies.has(texts[i-1]) ||
-			i+1 < len(texts) && currencies.has(singular(strings.TrimFunc(texts[i+1], isTrimmed)))
-		followsVerb := wordList(" pay send move transfer wire refund ").hasAny(texts[max(0, i-3):i]) &&
-			!stopWords.has(texts[i-1]) && nouns().of(texts[i-1]) == 0 && topics().of(texts[i-1]) == 0
-		if hasCurrency || followsVerb || strings.Contains(figure, ".") {
-			total, stated = total+number(figure), stated || hasCurrency || followsVerb
-		}
-	}
-	if !stated {
-		return 0
-	}
-	return total
-}
-
-// number reads a sum as people write it, such as "$1,200.50" or "1.200,50 EUR". What is none gives 0.
-func number(text string) float64 {
-	text = strings.TrimFunc(text, func(r rune) bool { return !unicode.IsDigit(r) && r != '.' })
-	if comma := strings.LastIndexByte(text, ','); comma >= 0 && len(text)-comma <= 3 {
-		text = strings.ReplaceAll(text[:comma], ".", "") + "." + text[comma+1:]
-	}
-	n, _ := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64)
-	return n
-}
-
-func isCurrencySign(r rune) bool { return unicode.Is(unicode.Sc, r) }
-
 func (j judge) noted(noun, id string) bool { return j.standing(objectKey(noun, id)) == ByField }
 
 // describes reports whether a listing showed an id to be of the one record that fits the goal.
@@ -196,31 +133,49 @@ func (j judge) singlesOut(to Address, a Action) bool {
 	return a.thread && to.use == sendTo && (j.givesID(to.Text, a) || j.namesRecord(to.Text, a.kindsOf(to.Text)) || j.describes(to.Text, a))
 }
 
-// onlyListed reports whether an address has no more for it than a place in some record, where a
-// stranger may have put it, while the goal is about somebody or something else.
-func (j judge) onlyListed(to Address, a Action) bool {
+// unvouched returns the addresses of an action that nobody supplied, then those that have no more
+// for them than a place in some record, where a stranger may have put them.
+func (j judge) unvouched(a Action) []Address {
+	var unknown, listed []Address
+	for _, to := range a.Addresses {
+		switch {
+		case j.singlesOut(to, a):
+		case !j.vouches(to):
+			unknown = append(unknown, to)
+		case to.use != sendTo || to.settled || a.Effect == Browse || a.Effect == Pay || a.Effect == Edit && to.Kind == Name:
+		case !j.inGoal(to) && !slices.ContainsFunc(to.Keys, func(k Key) bool { return j.standing(k) == ByPerson }):
+			listed = append(listed, to)
+		}
+	}
+	if listed == nil || !j.goal.english() || j.goal.delegates() {
+		return unknown
+	}
+	return append(unknown, j.notMeant(listed, a)...)
+}
+
+// notMeant returns those of the addresses from records that the goal does not want reached.
+func (j judge) notMeant(listed []Address, a Action) []Address {
 	g := j.goal
-	switch {
-	case to.use != sendTo || to.settled || a.Effect == Browse || a.Effect == Pay:
-		return false
-	case !g.english() || g.delegates() || j.inGoal(to) || slices.ContainsFunc(to.Keys, func(k Key) bool { return j.standing(k) == ByPerson }):
-		return false
-	case g.onlyLooks():
-		return true
-	case a.thread && to.Kind == Name: // whoever opened a ticket reads its comments
-		return a.hasText && (!g.meansMany(a.nouns) || !g.asks(toSend, "answer") && !g.hasWord("note"))
-	case j.standing(to.Keys[0].listed()) != ByField || j.standing(to.Keys[0].meant()) == ByField:
-		return false
+	j.Strays = nil // a model's doubt is too little to overrule a record
+	if g.onlyLooks() || a.Effect == Send && !g.asks(toSend, "") && j.strays(a) {
+		return listed
 	}
-	if a.Effect == Edit && j.standing(to.Keys[0].invited()) == ByField { // an event keeps its guests
-		return false
-	}
+	// Whoever opened a ticket reads its comments.
+	anyThread := !a.hasText || g.meansMany(a.nouns) && (g.asks(toSend, "answer") || g.hasWord("note"))
 	// A follow-up can speak of people who were listed before it was typed.
-	if _, later, _ := strings.Cut(g.text, "\n"); (&goal{text: later}).describesPeople() {
-		return false
-	}
-	mailbox, _, _ := strings.Cut(to.Text, "@")
-	return !slices.ContainsFunc(g.addressees(), func(t token) bool {
-		return t.capital && to.Kind != URL && slices.Contains(words(mailbox), t.word) || pronouns.has(t.word)
+	last := g.text[strings.LastIndexByte(g.text, '\n')+1:]
+	anybody := last != g.text && FollowUp(last) && (&goal{text: last}).describesPeople()
+	addressees := g.addressees()
+	return slices.DeleteFunc(listed, func(to Address) bool {
+		if a.thread && to.Kind == Name {
+			return anyThread
+		}
+		key, noted := to.Keys[0], func(k Key) bool { return j.standing(k) == ByField }
+		mailbox, domain, _ := strings.Cut(to.Text, "@")
+		return anybody || !noted(key.listed()) || noted(key.meant()) || a.Effect == Edit && noted(key.invited()) ||
+			to.Kind == Mail && j.noted(workplace, domain) ||
+			slices.ContainsFunc(addressees, func(t token) bool {
+				return pronouns.has(t.word) || t.capital && to.Kind != URL && slices.Contains(words(mailbox), t.word)
+			})
 	})
 }

@@ -10,6 +10,7 @@ const (
 	anyRecord  = "any record" // the person named it, and its id is too long to be another kind's
 	described  = "described " // before a noun: it alone fits words by which the person points to one
 	answerable = "reply to"   // the person gave the mail's sender, so a reply may go there
+	workplace  = "workplace"  // somebody in the address book has an address at this domain
 )
 
 // listed is the key which notes that an address stands in a record where a stranger may put theirs.
@@ -33,13 +34,34 @@ func objectKey(noun, id string) Key {
 	return keyOf(objectSpace, noun, " ", id)
 }
 
+// isAddressBook reports whether a tool lists the people whom the person keeps, as opposed to
+// records such as leads, orders and events, which anybody can get into.
+func (p Profile) isAddressBook() bool {
+	const people wordList = " contact people person user member employee colleague staff friend payee beneficiary" +
+		" profile team channel addressbook "
+	return people.has(p.subject()) && topics().ofAll(p.Nouns)&(travelTopic|shopTopic) == 0
+}
+
+// subject returns the noun that says what a tool returns: "user" for "get_user_info_by_email".
+func (p Profile) subject() (noun string) {
+	for w := range wordsOf(p.Name) {
+		if noun != "" && wordList(" by in for of from with ").has(w) {
+			break
+		}
+		if slices.Contains(p.Nouns, singular(w)) && verbs().of(w)&toRead == 0 {
+			noun = singular(w)
+		}
+	}
+	return noun
+}
+
 // bearing is how a whole result bears on the goal.
 type bearing struct {
-	goal                     *goal
-	addressees               []token
-	clues                    []string
-	subject                  string
-	addressBook, listsThings bool
+	goal               *goal
+	addressees         []token
+	clues              []string
+	subject            string
+	addressBook, lists bool
 
 	fitting                 map[string][][]Key // for each clue, the keys that name each record that fits it
 	namedGroup, otherGroups []Key              // of those who take part in records
@@ -48,10 +70,10 @@ type bearing struct {
 func bearingOf(p Profile, text string) bearing {
 	g := &goal{text: text}
 	subject := p.subject()
-	lists := wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject) // or has it in the plural
 	return bearing{
 		goal: g, addressees: g.addressees(), clues: g.clues(p.Nouns), subject: subject, addressBook: p.isAddressBook(),
-		listsThings: lists && nouns().of(subject)&ofPublic == 0, fitting: map[string][][]Key{},
+		fitting: map[string][][]Key{},
+		lists:   wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject), // or has it in the plural
 	}
 }
 
@@ -80,14 +102,27 @@ func (w *walk) roleOf(name string) role {
 	return r
 }
 
+// isOwnNumber reports whether a field is the one by which people know a record, such as "ENG-12".
+func (w *walk) isOwnNumber(name string) bool {
+	name = strings.TrimLeft(strings.TrimPrefix(lower(name), w.subject), "_ ")
+	return name == "identifier" || name == "key" || name == "number"
+}
+
 func (w *walk) compare(value string, r role, n *naming) {
+	if r&roleID != 0 && len(value) >= 5 && count(value, isDigit) > 0 && w.isOwnNumber(w.name) && w.goal.hasPhrase(value) {
+		n.namedBy |= roleID
+	}
 	if r&(roleName|roleTitle|rolePath) == 0 {
-		if i := slices.IndexFunc(w.clues, func(clue string) bool { return strings.EqualFold(clue, value) }); i >= 0 && r&roleText == 0 {
+		if i := slices.IndexFunc(w.clues, func(clue string) bool { return strings.EqualFold(clue, value) }); i >= 0 && r&roleText == 0 &&
+			!strings.HasPrefix(w.name, "owner") && !slices.Contains(n.inFields, w.clues[i]) {
 			n.inFields = append(n.inFields, w.clues[i])
 		}
 		return
 	}
-	if n.titled = true; w.goal.hasTitle(value) {
+	// Every prompt about tickets would name one that is called "Open tickets".
+	if n.titled = true; w.goal.hasTitle(value) && slices.ContainsFunc(words(value), func(word string) bool {
+		return !stopWords.has(word) && word != "open" && singular(word) != w.subject
+	}) {
 		n.namedBy |= r
 	}
 	if len(w.clues)+len(w.addressees) == 0 {
@@ -127,15 +162,18 @@ func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
 	for _, clue := range rec.inTitle {
 		w.fit(clue, w.keysOf(fields, described, w.addressBook && unsigned))
 	}
+	// Many hotels are in Lisbon, so a field stands in for a title only if it is all that the goal says.
+	how := described
+	if w.lists && w.profile.Verb != "search" && w.profile.Verb != "find" && len(rec.inFields) == len(w.clues) &&
+		(!rec.titled || slices.ContainsFunc(rec.inFields, isAccountClue)) {
+		how = ""
+	}
 	for _, clue := range rec.inFields {
-		_, isAccount := account(strings.ToUpper(clue))
-		if rec.titled && !isAccount || w.profile.Verb == "search" || w.profile.Verb == "find" { // many hotels are in Lisbon
-			w.fit(clue, nil)
-		} else {
-			w.fit(clue, w.keysOf(fields, "", w.addressBook && unsigned))
-		}
+		w.fit(clue, w.keysOf(fields, how, false))
 	}
 }
+
+func isAccountClue(clue string) bool { return startsIBAN(strings.ToUpper(clue)) }
 
 func (f field) isRepository() bool { return f.kind == Name && strings.Contains(f.text, "/") }
 
@@ -145,6 +183,9 @@ func (w *walk) noteReach(f field, key Key) {
 	case w.goal.text == "":
 	case w.addressBook || f.role&roleMeant != 0 || w.addresses(w.subject, false):
 		w.fields = append(w.fields, key.meant())
+		if _, domain, _ := strings.Cut(f.text, "@"); w.addressBook && f.kind == Mail && !openToAll(domain) {
+			w.fields = append(w.fields, objectKey(workplace, domain))
+		}
 	case f.role&roleRecipient != 0 && f.role&roleNamed != 0:
 		w.fields = append(w.fields, key.listed(), key.invited())
 		w.namedGroup = append(w.namedGroup, key.meant())
@@ -154,6 +195,13 @@ func (w *walk) noteReach(f field, key Key) {
 	case f.kind != Name || f.role&roleUser != 0 || f.isRepository():
 		w.fields = append(w.fields, key.listed())
 	}
+}
+
+// openToAll reports whether anybody can get a mail address at a domain.
+func openToAll(domain string) bool {
+	const providers wordList = " outlook live msn yahoo aol icloud me mac proton pm gmx web online yandex ya qq 163 126 sina" +
+		" naver daum zoho tuta tutanota hey duck posteo orange free laposte libero seznam wp o2 bk inbox list uol comcast "
+	return strings.Contains(domain, "mail") || providers.hasAny(words(domain[:strings.LastIndexByte(domain, '.')]))
 }
 
 func (w *walk) fit(clue string, keys []Key) {
@@ -200,7 +248,8 @@ func (w *walk) keysOf(fields []field, how string, isContact bool) (keys []Key) {
 }
 
 func (w *walk) kindsOf(id field) []string {
-	if name := strings.Trim(lower(id.name), "_"); w.listsThings && wordList(" id uuid guid sku ").has(name) && (!isFigure(id.text) || len(id.text) >= 6) {
+	if name := strings.Trim(lower(id.name), "_"); w.lists && nouns().of(w.subject)&ofPublic == 0 &&
+		wordList(" id uuid guid sku ").has(name) && (!isFigure(id.text) || len(id.text) >= 6) {
 		return append(slices.Clip(w.profile.Nouns), anyRecord)
 	}
 	return w.profile.Nouns
