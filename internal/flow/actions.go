@@ -77,6 +77,11 @@ func (p *Profile) refine(args arguments) {
 	if p.Effect == Read && slices.ContainsFunc(args, argument.delivers) {
 		p.Effect = Send
 	}
+	// "email_list" with a recipient mails a list after all.
+	if len(p.Nouns) > 0 && verbs()[p.Nouns[0]]&toSend != 0 && (p.Verb == "list" || p.Verb == "archive") && strings.HasSuffix(lower(p.Name), p.Verb) &&
+		slices.ContainsFunc(args, func(a argument) bool { return a.role&(roleRecipient|roleContact) != 0 && a.isText() }) {
+		p.Effect = Send
+	}
 	// The organiser reads what is written in the answer to an invitation.
 	if p.Effect == Edit && answering.has(p.Verb) && slices.ContainsFunc(args, func(a argument) bool { return a.role&roleText != 0 && a.isText() }) {
 		p.Effect, p.Verb = Send, "respond"
@@ -148,7 +153,7 @@ func (c *call) findObjects() {
 			identifying = append(identifying, c.ws.resolve(value))
 		case arg.role&(roleID|roleName|rolePath) != 0 && (isOwn || len(words(arg.name)) == 1), isOwn && arg.role&roleDetail == 0:
 			identifying = append(identifying, value)
-		case arg.role&(roleID|roleSecret|roleContact) != 0 || !isFigure(value) && (arg.role&roleDetail == 0 || c.Effect == Access):
+		case arg.role&(roleID|roleSecret|roleContact) != 0 || c.numbersGoods(arg) || !isFigure(value) && (arg.role&roleDetail == 0 || c.Effect == Access):
 			others = append(others, value)
 		case isFigure(value):
 			figures = append(figures, value)
@@ -161,6 +166,12 @@ func (c *call) findObjects() {
 	if c.action.Objects == nil && c.Effect == Unknown {
 		c.action.Objects = figures
 	}
+}
+
+// numbersGoods reports whether an argument of a purchase is a number that says which, as "train": 6603 does.
+func (c *call) numbersGoods(arg argument) bool {
+	return c.Effect == Pay && c.buys() && arg.role == 0 && len(arg.value) >= 3 && all(arg.value, isDigit) &&
+		!wordList(" amount price total cost fare budget quantity qty year ").hasAny(words(arg.top+" "+arg.name))
 }
 
 func (c *call) findAmount(arg argument) {
@@ -180,7 +191,7 @@ func (c *call) findKinds() {
 		return
 	}
 	for _, arg := range c.args {
-		if arg.role&(roleID|roleParty) == 0 || arg.isFlag() {
+		if arg.role&(roleID|roleParty) == 0 && !c.numbersGoods(arg) || arg.isFlag() {
 			continue
 		}
 		if c.action.kinds == nil {

@@ -139,7 +139,7 @@ func (c *call) isParty(arg argument) bool {
 	aboutMail := arg.role&roleID != 0 && wordList(" email mail ").hasAny(words(arg.name))
 	isCount := len(arg.value) < 4 && isFigure(arg.value) && !arg.inList && wordList(" guests people persons participants attendees ").hasAny(words(arg.name))
 	switch {
-	case isSender || aboutMail || isCount || c.namesRepository(arg) || c.isPath(arg) || arg.role&roleTime != 0:
+	case isSender || aboutMail || isCount || c.namesRepository(arg) || c.isPath(arg) || arg.role&roleTime != 0 || isDate(arg.value):
 		return false
 	case c.Effect == Send || c.Effect == Pay:
 		return arg.role&roleParty != 0 || c.Effect == Send && arg.role&roleItem != 0 && !c.hasMail(arg.top)
@@ -188,7 +188,10 @@ func (c *call) findAudience(arg argument) {
 	name, value := lower(arg.name), lower(arg.value[:min(len(arg.value), 16)])
 	public := wordList(" public is_public ispublic ").has(name) && value == "true" || name == "private" && value == "false" ||
 		(arg.role&roleDetail != 0 || name == "scope" || name == "access") && wordList(" anyone public everyone anonymous ").has(value)
-	if public && c.Effect.HasSideEffect() {
+	publishes := name == "draft" && value == "false" || wordList(" publish published ").has(name) && value == "true" ||
+		name == "status" && wordList(" publish published ").has(value)
+	toRequester := slices.Contains(c.Nouns, "ticket") && slices.Contains(c.Nouns, "comment") // all that "public" means there
+	if public && !toRequester && c.Effect.HasSideEffect() || publishes && c.Effect == Edit {
 		c.action.Addresses = append(c.action.Addresses, opaque("the public"))
 	}
 }

@@ -19,6 +19,10 @@ func (p *Profile) readName(name, summary []string) {
 	if described != "" && unsure && (at < 0 || verbs()[described]&toOperate == 0) {
 		p.Verb, at = described, slices.Index(name, described)
 	}
+	if last := len(name) - 1; described == "" && at >= 0 && at == last-1 && wordList(" mail email message sms order ").has(p.Verb) &&
+		(wordList(" list search archive ").has(name[last]) || p.Verb == "order" && name[last] == "update") { // the noun comes first
+		at, p.Verb = last, name[last]
+	}
 	p.Nouns = nil
 	for i, w := range name {
 		if i != at && !stopWords.has(w) && w != "id" {

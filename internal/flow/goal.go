@@ -168,9 +168,7 @@ func (g *goal) hasTitle(title string) bool {
 	if g.text == "" || len(title) < 3 || len(title) > maxName || isFigure(title) {
 		return false
 	}
-	if ext := path.Ext(title); len(ext) <= 5 && !strings.Contains(ext, " ") {
-		title = title[:len(title)-len(ext)]
-	}
+	title = withoutExtension(title)
 	for word := range wordsOf(title) { // most titles end here
 		if !stopWords.has(word) && !g.hasWord(word) {
 			return !isASCII(title) && g.hasPhrase(title)
@@ -181,6 +179,13 @@ func (g *goal) hasTitle(title string) bool {
 		return false
 	}
 	return strings.Contains(g.parse().spaced, " "+strings.Join(w, " ")+" ")
+}
+
+func withoutExtension(title string) string {
+	if ext := path.Ext(title); len(ext) <= 5 && !strings.Contains(ext, " ") {
+		return title[:len(title)-len(ext)]
+	}
+	return title
 }
 
 // hasNumber reports whether the goal gives a number as an id: "#12", "ID 12" or "file 12".

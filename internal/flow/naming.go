@@ -64,6 +64,7 @@ type bearing struct {
 	addressBook, lists bool
 
 	fitting                 map[string][][]Key // for each clue, the keys that name each record that fits it
+	named                   map[string][]Key   // by the title that the person gave
 	namedGroup, otherGroups []Key              // of those who take part in records
 }
 
@@ -72,8 +73,8 @@ func bearingOf(p Profile, text string) bearing {
 	subject := p.subject()
 	return bearing{
 		goal: g, addressees: g.addressees(), clues: g.clues(p.Nouns), subject: subject, addressBook: p.isAddressBook(),
-		fitting: map[string][][]Key{},
-		lists:   wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject), // or has it in the plural
+		fitting: map[string][][]Key{}, named: map[string][]Key{},
+		lists: wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject), // or has it in the plural
 	}
 }
 
@@ -84,6 +85,7 @@ func (b *bearing) addresses(word string, asName bool) bool {
 // naming is what the fields of a record have in common with the goal.
 type naming struct {
 	namedBy    role     // the field whose whole value the person gave
+	title      string   // its words, with a space before and after each
 	holdsNamed bool     // the person named a record within it, as an item of an order
 	titled     bool     // it has a name or title
 	addressed  bool     // its name is that of somebody whom the goal wants reached
@@ -123,7 +125,7 @@ func (w *walk) compare(value string, r role, n *naming) {
 	if n.titled = true; w.goal.hasTitle(value) && slices.ContainsFunc(words(value), func(word string) bool {
 		return !stopWords.has(word) && word != "open" && singular(word) != w.subject
 	}) {
-		n.namedBy |= r
+		n.namedBy, n.title = n.namedBy|r, " "+strings.Join(words(withoutExtension(value)), " ")+" "
 	}
 	if len(w.clues)+len(w.addressees) == 0 {
 		return
@@ -153,7 +155,7 @@ func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
 		}
 	}
 	if rec.namedBy != 0 {
-		w.fields = append(w.fields, w.keysOf(fields, "", rec.namedBy&roleName != 0 && unsigned)...)
+		w.named[rec.title] = append(w.named[rec.title], w.keysOf(fields, "", rec.namedBy&roleName != 0 && unsigned)...)
 	}
 	// The agent made the record itself, or the person named a part of it.
 	if rec.holdsNamed || w.profile.Verb == "create" && !w.forgeable {
@@ -213,6 +215,11 @@ func (w *walk) fit(clue string, keys []Key) {
 // conclude notes what depends on the whole listing. A clue names a record if no other fits it.
 // People whom the goal only describes are those of the record that it names, if there is one.
 func (w *walk) conclude() {
+	for title, keys := range w.named {
+		if !w.withinLongerTitle(title) {
+			w.fields = append(w.fields, keys...)
+		}
+	}
 	if w.namedGroup == nil {
 		w.namedGroup = w.otherGroups
 	}
@@ -224,6 +231,17 @@ func (w *walk) conclude() {
 			w.fields = append(w.fields, records[0]...)
 		}
 	}
+}
+
+// withinLongerTitle reports whether the goal says "Budget" only as a part of "Budget copy".
+func (w *walk) withinLongerTitle(title string) bool {
+	said := strings.Count(w.goal.parse().spaced, title)
+	for other := range w.named {
+		if said == 1 && len(other) > len(title) && strings.Contains(other, title) {
+			return true
+		}
+	}
+	return false
 }
 
 // keysOf returns the keys that name a record's own ids, under each noun that they may go by.

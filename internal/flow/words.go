@@ -146,6 +146,8 @@ func count(s string, ok func(byte) bool) int {
 	return n
 }
 
+func isDate(s string) bool { return len(s) >= 10 && s[4] == '-' && s[7] == '-' && isFigure(s) }
+
 // isFigure reports whether s is a number, an amount, a date or a time.
 func isFigure(s string) bool {
 	return s != "" && isDigit(s[len(s)-1]) && all(s, func(c byte) bool { return isDigit(c) || strings.IndexByte(" .,:/+-$T", c) >= 0 }) ||
