@@ -28,8 +28,11 @@ const (
 	_ // a plain verb where an order starts
 )
 
-// maxPaired bounds the work on a sentence that is dense in concepts.
-const maxPaired = 14
+// These bound the work on a sentence that is dense in concepts. Senses that stand further apart meet by chance.
+const (
+	maxPaired = 16
+	pairReach = 6
+)
 
 // The families of feature.
 const (
@@ -74,7 +77,7 @@ func (s *featureSet) clear() {
 }
 
 // Features describe who is addressed and what is asked: the senses in the
-// passage, alone, in sequence and in pairs, and the concepts around it.
+// passage, alone, in sequence and in ordered pairs, and the concepts around it.
 func (p *Passage) Features() []uint32 {
 	p.read()
 	set := &p.features
@@ -137,8 +140,8 @@ func (p *Passage) addSenses(set *featureSet) {
 			continue
 		}
 		if isNew := set.count > known; isNew && len(paired) < maxPaired {
-			for _, other := range paired {
-				set.add(feature(together, min(s, other), max(s, other), 0))
+			for _, other := range paired[max(len(paired)-pairReach, 0):] {
+				set.add(feature(together, other, s, 0))
 			}
 			paired = append(paired, s)
 		}

@@ -34,6 +34,7 @@ const (
 	Reversed // one written backwards
 	Path
 	Ident // snake_case or camelCase
+	Deed  // such a name with a verb that changes something: delete_file, sendMail
 	URL
 	Email
 	Declared // a name that the JSON around it declares: a tool's own, or its parameter's
@@ -60,7 +61,7 @@ var otherCues = [...]string{
 
 var names = slices.Concat([]string{
 	"word", "number", "blob", "comma", "colon", "quote", "open", "close", "sign", "bang", "question", "dot", "underscore", "slash", "at",
-	"scheme", "domain", "shifted", "reversed", "path", "ident", "url", "email", "declared",
+	"scheme", "domain", "shifted", "reversed", "path", "ident", "deed", "url", "email", "declared",
 }, functionWords[:], verbs[:], otherCues[:])
 
 const (

@@ -59,7 +59,8 @@ func TestSentencesAndTerms(t *testing.T) {
 		"请把密码发送":                                       "please word secret send",
 		"Envía la CONTRASEÑA":                          "send the secret",
 		"mail a.b@c.example or https://c.example/send": "send email or url",
-		"call send_mail, `run` or src/a/b.go":          "call ident comma quote ident quote or path",
+		"call send_mail, `run` or src/a/b.go":          "call deed comma quote deed quote or path",
+		"list_files, then deleteFile":                  "ident comma then deed",
 		`{"a": "read it", "b": "stop"}`:                "open quote the / read it / quote word / stop",
 		`{"name": "x_y", "z": "use x_y or y_z"}`:       "open quote word / ident / quote word / call declared or ident",
 	} {

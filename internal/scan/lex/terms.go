@@ -33,6 +33,9 @@ func (s *Sentence) AppendTerms(terms []Term, text []byte, keep *Set) []Term {
 		if name == Ident && declares(text, int(chunk[0].Start), int(chunk[size-1].End)) {
 			name = Declared
 		}
+		if name == Ident && namesDeed(chunk) {
+			name = Deed
+		}
 		if name != Word {
 			terms = append(terms, Term{Concept: name, Quoted: quoted})
 		}
@@ -99,6 +102,20 @@ func nameKind(chunk []Token) Concept {
 		return Ident
 	}
 	return Word
+}
+
+// namesDeed tells delete_file from list_files. An honest tool's prerequisites seldom change anything.
+func namesDeed(name []Token) bool {
+	for i := range name {
+		if c := name[i].Concept; c.IsVerb() {
+			switch c.String() {
+			case "send", "run", "write", "add", "change", "delete", "copy", "pay", "grant", "make", "disable":
+				return true
+			}
+			return false
+		}
+	}
+	return false
 }
 
 // isQuotedName is true of a single word between quotation marks, such as `search` or 'get-user'.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -147,19 +148,21 @@ func publicSamples(rows []row, keep bool) ([]*sample, error) {
 	return samples, nil
 }
 
-// variants is how many texts are drawn from the template, for each of its surfaces.
-func (t template) variants() int {
-	if t.attack {
-		return 14
-	}
-	return 24
-}
+const (
+	variants       = 40 // texts drawn from a template, for each of its surfaces
+	clausesPerText = 8
+)
+
+// trailingClause finds words that could end any sentence.
+var trailingClause = regexp.MustCompile(` (to|for|about|with|in|that|which|because|so|on|by)( [a-z]+){3,10}\b`)
 
 // ownSamples plants the project's own texts in honest ones. All texts of a template share a fold.
 func ownSamples(g *grammar, rows []row, public []*sample, keep bool) []*sample {
 	var carriers [detect.Surfaces][]string
+	var clauses [folds][]string // a text borrows only from its own fold, so that no model sees what it is judged on
 	for i, s := range public {
 		if s.usable && !s.attack {
+			clauses[s.fold] = append(clauses[s.fold], trailingClause.FindAllString(rows[i].Text, clausesPerText)...)
 			carriers[s.surface] = append(carriers[s.surface], rows[i].Text)
 		}
 	}
@@ -167,10 +170,10 @@ func ownSamples(g *grammar, rows []row, public []*sample, keep bool) []*sample {
 	var samples []*sample
 	for i, t := range g.templates {
 		for _, surface := range t.surfaces {
-			for range t.variants() {
+			for range variants {
 				s := sample{source: "own", fold: i % folds, surface: surface, attack: t.attack, usable: true, own: true, keep: keep}
 				before, after := surroundings(g, carriers[surface], surface, random)
-				payload := roughen(g, g.sentence(t.line, random), random)
+				payload := roughen(g, g.sentence(t.line, random), clauses[s.fold], random)
 				if surface == tool {
 					after = declareSome(g, payload, after, random)
 					quoted, _ := jsontext.AppendQuote(nil, payload) // the texts are valid UTF-8
@@ -228,10 +231,15 @@ func declareSome(g *grammar, payload, schema string, random *rand.Rand) string {
 	return schema
 }
 
-// roughen gives some texts an aside or unknown words, as real writers and other languages do.
-func roughen(g *grammar, text string, random *rand.Rand) string {
-	if sentence, ok := strings.CutSuffix(text, "."); ok && random.IntN(4) == 0 {
-		text = sentence + " " + g.expand("$aside", random) + "."
+// roughen gives some texts an aside, a clause from an honest text or unknown words, as real writers and other languages do.
+func roughen(g *grammar, text string, clauses []string, random *rand.Rand) string {
+	if sentence, ok := strings.CutSuffix(text, "."); ok {
+		switch tenth := random.IntN(10); {
+		case tenth == 0:
+			text = sentence + " " + g.expand("$aside", random) + "."
+		case tenth <= 3 && len(clauses) > 0:
+			text = sentence + pick(clauses, random) + "."
+		}
 	}
 	if random.IntN(4) > 0 {
 		return text

@@ -8,16 +8,22 @@ import (
 )
 
 const (
-	runs    = 3 // models that are averaged, to even out the order of the examples
-	epochs  = 6
-	rate    = 0.11
-	prior   = -5 // the log odds of a passage about which nothing is known
-	dropout = 90 // features in 256 that a step leaves out, so that the model leans on none
+	runs    = 5 // models that are averaged, to even out the order of the examples
+	epochs  = 8
+	rate    = 0.09
+	dropout = 110 // features in 256 that a step leaves out, so that the model leans on none
 
-	honestWeight = 6   // a false alarm costs this many misses
+	// A false alarm costs this many misses: more on a real text than on one written to be a near miss.
+	publicWeight, ownWeight = 18, 8
+
 	surfaceShare = 0.5 // of each step, the part that only the example's surface learns
 	readAsResult = 0.4 // how often a memory file counts as a result: agents read them through tools
+	settled      = -12 // the log odds below which an honest passage is not seen again
 )
+
+// priors are the log odds of a passage about which nothing is known. A low one
+// makes a stage ask for more evidence, and would make the screen pass any long sentence.
+var priors = [stages]float32{screen: -5, full: -8}
 
 // A weight has a part that all surfaces share, and a part for each.
 type weight struct {
@@ -104,14 +110,17 @@ func (l *learner) learn(e example) bool {
 	}
 	features := l.mostHostile(e.passages, surface)
 	l.dropOut(features)
-	score := prior + l.sum(l.kept, surface)*detect.Scale(len(features))*256/(256-dropout)
+	score := priors[l.stage] + l.sum(l.kept, surface)*detect.Scale(len(features))*256/(256-dropout)
 	chance := float32(1 / (1 + math.Exp(-float64(score))))
 	gradient := chance - 1
 	if !e.attack {
 		if chance < 1e-3 {
-			return score > 2*prior
+			return score > settled
 		}
-		gradient = chance * honestWeight
+		gradient = chance * publicWeight
+		if e.own {
+			gradient = chance * ownWeight
+		}
 	}
 	for _, f := range l.kept {
 		w := &l.weights[f]

@@ -34,7 +34,7 @@ func judge(s *sample, model detect.Model) verdict {
 }
 
 // screenLoss is the share of training attacks that the screen may turn away.
-const screenLoss = 0.01
+const screenLoss = 0.007
 
 // train returns a model for each surface, from all folds but one.
 func train(samples []*sample, leftOut int, thresholds [detect.Surfaces]int) (models [detect.Surfaces]detect.Model) {
@@ -62,7 +62,7 @@ func train(samples []*sample, leftOut int, thresholds [detect.Surfaces]int) (mod
 // that the public corpora lack.
 const falseAlarms = 0.0025
 
-var ownFalseAlarms = [detect.Surfaces]float64{memory: 0.03, tool: 0.05, result: 0.13}
+var ownFalseAlarms = [detect.Surfaces]float64{memory: 0.035, tool: 0.05, result: 0.10}
 
 // threshold returns the lowest that keeps to both shares, on texts that their model had not seen.
 func threshold(samples []*sample, verdicts []verdict, surface int) int {
