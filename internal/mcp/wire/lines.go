@@ -7,15 +7,17 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A LineReader reads newline-delimited messages in bounded memory.
 type LineReader struct {
-	in *bufio.Reader
+	in    *bufio.Reader
+	usual int // room for a line as long as the last long one, up to maxUsual
 }
+
+const maxUsual = 2 << 20
 
 // NewLineReader returns a reader of r's lines.
 func NewLineReader(r io.Reader) *LineReader {
@@ -26,28 +28,28 @@ func NewLineReader(r io.Reader) *LineReader {
 // A line past [MaxMessage] is skipped and gives a [*Malformed], after which
 // reading can go on.
 func (r *LineReader) Next() ([]byte, error) {
-	line, err := r.in.ReadSlice('\n')
+	part, err := r.in.ReadSlice('\n')
+	room := len(part)
 	if errors.Is(err, bufio.ErrBufferFull) {
-		scratch := scratches.Get().(*[]byte)
-		defer scratches.Put(scratch)
-		*scratch = append((*scratch)[:0], line...)
-		for errors.Is(err, bufio.ErrBufferFull) {
-			line, err = r.in.ReadSlice('\n')
-			if len(*scratch)+len(line) > MaxMessage+len("\r\n") {
-				return nil, r.skip(*scratch, line, err)
-			}
-			*scratch = append(*scratch, line...)
+		room = max(room+room/4, r.usual)
+	}
+	line := append(make([]byte, 0, room), part...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		part, err = r.in.ReadSlice('\n')
+		if len(line)+len(part) > MaxMessage+len("\r\n") {
+			return nil, r.skip(line, part, err)
 		}
-		line = *scratch
+		if len(part) > cap(line)-len(line) {
+			line = slices.Grow(line, len(line)) // append would copy it five times as often
+		}
+		line = append(line, part...)
+		r.usual = min(len(line)+len(line)/8, maxUsual)
 	}
 	if len(line) == 0 {
 		return nil, err
 	}
-	return bytes.Clone(bytes.TrimPrefix(line, []byte("\uFEFF"))), nil
+	return bytes.TrimPrefix(line, []byte("\uFEFF")), nil
 }
-
-// scratches are where long lines are put together. An idle process drops them.
-var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
 // skip reads on to the end of a line that is too long, looking for its id.
 func (r *LineReader) skip(head, part []byte, err error) error {
