@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 
@@ -45,6 +46,7 @@ func findingsIf(found bool) error {
 // Main runs the command line and returns the exit status: 0 clean, 1 findings
 // or drift, 2 error.
 func Main() int {
+	growStack(false)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	cmd, err := newRoot(a).ExecuteContextC(context.Background())
 	if closeErr := a.close(); closeErr != nil {
@@ -111,3 +113,14 @@ Exit status: 0 clean, 1 findings or drift, 2 error.`,
 func Root() *cobra.Command { return newRoot(&app{}) }
 
 func listSubcommands(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+
+// growStack makes room in one step, while there are few frames to move. Doubling as
+// it goes would cost a hook a twentieth of its time.
+//
+//go:noinline
+func growStack(use bool) {
+	if use {
+		var room [40 << 10]byte
+		runtime.KeepAlive(&room)
+	}
+}
