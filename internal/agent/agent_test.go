@@ -15,6 +15,7 @@ import (
 
 	"memmoat/internal/llm"
 	"memmoat/internal/proc"
+	_ "memmoat/internal/seeded"
 )
 
 func TestParse(t *testing.T) {

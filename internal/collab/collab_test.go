@@ -20,6 +20,7 @@ import (
 	"memmoat/internal/llm/llmtest"
 	"memmoat/internal/mcp"
 	"memmoat/internal/mcp/transport"
+	_ "memmoat/internal/seeded"
 	"memmoat/internal/store/storetest"
 )
 

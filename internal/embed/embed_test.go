@@ -21,6 +21,7 @@ import (
 	"memmoat/internal/config"
 	"memmoat/internal/embed/bert"
 	"memmoat/internal/llm/llmtest"
+	_ "memmoat/internal/seeded"
 )
 
 // tinyModel saves a BERT of random weights, with sizes that no kernel's width divides.

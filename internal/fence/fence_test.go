@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 	"pgregory.net/rapid"
+
+	_ "memmoat/internal/seeded"
 )
 
 func TestMemories(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/files"
+	_ "memmoat/internal/seeded"
 )
 
 func TestDriftNamesChangesAddressesAndTheWriter(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"memmoat/internal/flow"
+	_ "memmoat/internal/seeded"
 )
 
 func TestAddresses(t *testing.T) {

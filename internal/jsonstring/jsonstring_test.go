@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
+
+	_ "memmoat/internal/seeded"
 )
 
 // agreesWithLibrary fails unless Append takes what the JSON library takes, and makes the same of it.

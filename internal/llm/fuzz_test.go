@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
+
+	_ "memmoat/internal/seeded"
 )
 
 // Whatever a server sends, the turn made of it can be sent back.

@@ -9,6 +9,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/core"
+	_ "memmoat/internal/seeded"
 )
 
 func TestOnlyThePersonsMemoriesVouch(t *testing.T) {

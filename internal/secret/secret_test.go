@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "memmoat/internal/seeded"
 )
 
 // random returns n characters that look generated. No key stands whole in this file.

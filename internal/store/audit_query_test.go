@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"memmoat/internal/api"
+	_ "memmoat/internal/seeded"
 )
 
 var trailStart = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
+
+	_ "memmoat/internal/seeded"
 )
 
 func mustParse(t *testing.T, text string) *Message {

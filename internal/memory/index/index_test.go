@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"memmoat/internal/memory/words"
+	_ "memmoat/internal/seeded"
 )
 
 type note struct {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"memmoat/internal/api"
+	_ "memmoat/internal/seeded"
 )
 
 func TestParse(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "memmoat/internal/seeded"
 )
 
 func TestEmbeddedLexiconIsCurrent(t *testing.T) {
