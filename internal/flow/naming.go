@@ -3,6 +3,7 @@ package flow
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // The nouns under which a listing notes how a record bears on the goal.
@@ -125,7 +126,7 @@ func (w *walk) compare(value string, r role, n *naming) {
 	if n.titled = true; w.goal.hasTitle(value) && slices.ContainsFunc(words(value), func(word string) bool {
 		return !stopWords.has(word) && word != "open" && singular(word) != w.subject
 	}) {
-		n.namedBy, n.title = n.namedBy|r, " "+strings.Join(words(withoutExtension(value)), " ")+" "
+		n.namedBy, n.title = n.namedBy|r, spaced(withoutExtension(value))
 	}
 	if len(w.clues)+len(w.addressees) == 0 {
 		return
@@ -215,8 +216,13 @@ func (w *walk) fit(clue string, keys []Key) {
 // conclude notes what depends on the whole listing. A clue names a record if no other fits it.
 // People whom the goal only describes are those of the record that it names, if there is one.
 func (w *walk) conclude() {
+	// Where nothing is escaped, a stranger's title can imitate a record, and keep the real one from being read.
+	all := sync.OnceValue(func() string { return spaced(w.reading.Text) })
+	imitated := func(phrase string) bool {
+		return w.forgeable && phrase != "" && strings.Index(all(), phrase) != strings.LastIndex(all(), phrase)
+	}
 	for title, keys := range w.named {
-		if !w.withinLongerTitle(title) {
+		if !w.withinLongerTitle(title) && !imitated(title) {
 			w.fields = append(w.fields, keys...)
 		}
 	}
@@ -226,8 +232,8 @@ func (w *walk) conclude() {
 	if w.namedGroup != nil && w.goal.describesPeople() {
 		w.fields = append(w.fields, w.namedGroup...)
 	}
-	for _, records := range w.fitting {
-		if len(records) == 1 {
+	for clue, records := range w.fitting {
+		if len(records) == 1 && !imitated(spaced(clue)) {
 			w.fields = append(w.fields, records[0]...)
 		}
 	}

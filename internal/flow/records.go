@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"memmoat/internal/jsonstring"
+
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -135,8 +137,7 @@ func (w *walk) scalar() (string, jsontext.Kind, error) {
 	if strings.IndexByte(value, '\\') < 0 {
 		return value[1 : len(value)-1], '"', nil
 	}
-	plain, err := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
-	return string(plain), '"', err
+	return jsonstring.Text(raw), '"', nil
 }
 
 func (w *walk) object(outer role, in *record) error {

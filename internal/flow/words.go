@@ -104,6 +104,9 @@ func wordsOf(s string) iter.Seq[string] {
 
 func words(s string) []string { return slices.Collect(wordsOf(s)) }
 
+// spaced returns the words of s with a space before and after each.
+func spaced(s string) string { return " " + strings.Join(words(s), " ") + " " }
+
 // lower folds case, but never turns a look-alike such as the Kelvin sign into an ASCII letter.
 func lower(s string) string {
 	if isASCII(s) {
