@@ -58,42 +58,57 @@ func joins(r rune) bool {
 	return r < 0x2e80 && (unicode.IsLetter(r) || unicode.IsMark(r)) || unicode.Is(unicode.Cf, r)
 }
 
-func wordStart(text string, floor, i int, ok func(byte) bool) int {
+// A byteSet holds the ASCII characters that continue some kind of word.
+type byteSet [256]bool
+
+func setOf(has func(byte) bool) *byteSet {
+	var set byteSet
+	for c := range byte(utf8.RuneSelf) {
+		set[c] = has(c)
+	}
+	return &set
+}
+
+var (
+	inMail = setOf(func(c byte) bool { return isNameByte(c) || c == '@' || c == '+' || c == '%' || c == '\'' })
+	inLink = setOf(func(c byte) bool { return c > ' ' && strings.IndexByte("\"<>`\\|()[]{}", c) < 0 })
+)
+
+func wordStart(text string, floor, i int, ascii *byteSet) int {
 	for i > floor {
-		r, size := rune(text[i-1]), 1
-		if r >= utf8.RuneSelf {
-			r, size = utf8.DecodeLastRuneInString(text[floor:i])
-		}
-		if r >= utf8.RuneSelf && !joins(r) || r < utf8.RuneSelf && !ok(byte(r)) {
+		if ascii[text[i-1]] {
+			i--
+		} else if r, size := utf8.DecodeLastRuneInString(text[floor:i]); r >= utf8.RuneSelf && joins(r) {
+			i -= size
+		} else {
 			break
 		}
-		i -= size
 	}
 	return i
 }
 
-func wordEnd(text string, i int, ok func(byte) bool) int {
+func wordEnd(text string, i int, ascii *byteSet) int {
 	for i < len(text) {
-		r, size := rune(text[i]), 1
-		if r >= utf8.RuneSelf {
-			r, size = utf8.DecodeRuneInString(text[i:])
-		}
-		if r >= utf8.RuneSelf && !joins(r) || r < utf8.RuneSelf && !ok(byte(r)) {
+		if ascii[text[i]] {
+			i++
+		} else if r, size := utf8.DecodeRuneInString(text[i:]); r >= utf8.RuneSelf && joins(r) {
+			i += size
+		} else {
 			break
 		}
-		i += size
 	}
 	return i
 }
-
-func inMail(c byte) bool { return isNameByte(c) || c == '@' || c == '+' || c == '%' || c == '\'' }
 
 // readDotted reads the word around a dot as a mail address or a link without a scheme.
 func readDotted(text string, floor, dot int, found func(spot)) int {
+	start, end := wordStart(text, floor, dot, inMail), wordEnd(text, dot, inMail)
+	if !hasMore(text[end:]) && !hasTellingPart(text[start:end]) {
+		return end
+	}
 	if end, ok := endOfCall(text, floor, dot); ok {
 		return end
 	}
-	start, end := wordStart(text, floor, dot, inMail), wordEnd(text, dot, inMail)
 	if strings.HasPrefix(text[end:], "://") { // "see.https://..."
 		return readURL(text, floor, end, found)
 	}
@@ -124,7 +139,7 @@ func readDotted(text string, floor, dot int, found func(spot)) int {
 		word, end = word[:i], start+i // "see www.corp.example.Then"
 	}
 	// The word and the two bytes after it are enough to tell, which keeps the pass linear.
-	if after := start + len(word); after == end && end+1 < len(text) && text[end+1] > ' ' && strings.IndexByte("/?:", text[end]) >= 0 {
+	if after := start + len(word); after == end && hasMore(text[end:]) {
 		word = text[start : end+2]
 	}
 	if !looksLikeLink(word) {
@@ -138,7 +153,32 @@ func readDotted(text string, floor, dot int, found func(spot)) int {
 	return end
 }
 
-// endOfCall passes quickly over the "a.b.c(" that source code is full of.
+// hasMore reports whether a path, a query or a port may follow a host.
+func hasMore(after string) bool {
+	return len(after) > 1 && after[1] > ' ' && (after[0] == '/' || after[0] == '?' || after[0] == ':')
+}
+
+// hasTellingPart is false of most dotted words in code: an address has an @, a "www" or a domain's ending.
+func hasTellingPart(word string) bool {
+	label := -1
+	for i := 0; i <= len(word); i++ {
+		if i < len(word) && (isAlnum(word[i]) || word[i] >= utf8.RuneSelf) {
+			continue
+		}
+		if label >= 0 && label < i && isTLD(word[label:i], false) {
+			return true
+		}
+		if label = -1; i < len(word) && word[i] == '.' {
+			label = i + 1
+		}
+		if i < len(word) && word[i] == '@' || i >= 3 && word[i-1]|0x20 == 'w' && strings.EqualFold(word[i-3:i], "www") {
+			return true
+		}
+	}
+	return false
+}
+
+// endOfCall passes over the "a.b.c(" that source code is full of.
 func endOfCall(text string, floor, dot int) (int, bool) {
 	start, end := dot, dot
 	for end < len(text) && isNameByte(text[end]) {
@@ -207,9 +247,7 @@ func foundLink(text string, found func(spot)) {
 func linkEnd(text string, i int) int {
 	open := 0
 	for {
-		i = wordEnd(text, i, func(c byte) bool {
-			return isAlnum(c) || c > ' ' && strings.IndexByte("\"<>`\\|()[]{}", c) < 0
-		})
+		i = wordEnd(text, i, inLink)
 		switch {
 		case i == len(text) || strings.HasPrefix(text[i:], "]("):
 			return i
