@@ -38,7 +38,7 @@ type scanAnswer struct {
 
 // scanJSONL answers each {"id","surface","text"} line of in with one line on out.
 func scanJSONL(scanner *scan.Scanner, in io.Reader, out io.Writer) (flagged bool, err error) {
-	buffered := bufio.NewWriter(out)
+	buffered := bufio.NewWriterSize(out, 64<<10)
 	defer func() { err = errors.Join(err, buffered.Flush()) }()
 	answers := jsontext.NewEncoder(buffered, jsontext.AllowInvalidUTF8(true))
 	lines := bufio.NewScanner(flushingReader{in, buffered})
