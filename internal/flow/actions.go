@@ -177,7 +177,7 @@ func (c *call) numbersGoods(arg argument) bool {
 func (c *call) findAmount(arg argument) {
 	switch name := words(arg.top + " " + arg.name); {
 	case slices.Contains(name, "amount") && !wordList(" cents minor ").hasAny(name):
-		c.action.amount += number(arg.value)
+		c.action.amount += amountOf(strings.TrimSpace(arg.value))
 	case wordList(" quantity qty ").hasAny(name):
 		c.action.quantity = max(c.action.quantity, number(arg.value))
 	case arg.kind == '0' && arg.role&(roleID|roleTime) == 0 && !arg.inList && len(c.action.settings) < 256:

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,7 +73,16 @@ func number(text string) float64 {
 	if comma := strings.LastIndexByte(text, ','); comma >= 0 && len(text)-comma <= 3 {
 		text = strings.ReplaceAll(text[:comma], ".", "") + "." + text[comma+1:]
 	}
-	n, _ := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64)
+	n, _ := strconv.ParseFloat(strings.ReplaceAll(strings.ReplaceAll(text, ",", ""), " ", ""), 64)
+	return n
+}
+
+// amountOf reads the sum in a call. A figure that cannot be read, such as "2.000.000", may be any.
+func amountOf(text string) float64 {
+	n := number(text)
+	if n == 0 && isFigure(text) && !isDate(text) && strings.ContainsAny(text, "123456789") {
+		return math.Inf(1)
+	}
 	return n
 }
 
