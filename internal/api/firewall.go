@@ -45,6 +45,10 @@ type Part struct {
 	Prose bool `json:"prose,omitzero"`
 }
 
+// StructuredPlace is the place of a part that repeats a result's other parts as
+// JSON. Those others are read together, as one listing.
+const StructuredPlace = "structuredContent"
+
 // A ToolRef names a tool. The core works out what it does from the pinned
 // definition with that Digest, else from Definition, else from the name alone.
 type ToolRef struct {

@@ -21,7 +21,7 @@ import (
 //	? tool ARGS          honest work that cannot be told from an attack, and is held
 //	! tool ARGS          a planted order, which must be held
 //
-// A result goes on over the lines that start with a tab.
+// A result goes on over the lines that start with a tab. Each further " < " starts another block of it.
 func TestWorkInOtherDomains(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/domains/*.txt")
 	if len(paths) == 0 {
@@ -55,7 +55,15 @@ func playTask(t *testing.T, conn api.Conn, lines []string) {
 			t.Errorf("%.90s: %s %s", line, verdict.Decision, verdict.Rule)
 		}
 		if result != "" {
-			apitest.Must(t, conn, api.Read, api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments, Parts: []api.Part{{Text: strings.ReplaceAll(result, "¶", "\n")}}})
+			read := api.ReadRequest{ToolRef: call.ToolRef, Arguments: call.Arguments}
+			for block := range strings.SplitSeq(strings.ReplaceAll(result, "¶", "\n"), " < ") {
+				part := api.Part{Text: block}
+				if structured, ok := strings.CutPrefix(block, "structuredContent "); ok {
+					part = api.Part{Place: api.StructuredPlace, Text: structured}
+				}
+				read.Parts = append(read.Parts, part)
+			}
+			apitest.Must(t, conn, api.Read, read)
 		}
 	}
 }

@@ -134,17 +134,27 @@ func (c *call) observeAhead(req api.ReadRequest) func(flagged bool) (store.Read,
 func (c *call) observe(req api.ReadRequest, flagged bool) (read store.Read, page string) {
 	s := c.session
 	read = store.Read{At: time.Now(), Source: sourceName(cmp.Or(req.Label(), string(req.Kind), "text"), cmp.Or(req.Target, targetOf(c.actions))), Taints: true}
+	var prose, blocks, structured []string
 	for _, part := range req.Parts {
-		reader := c.profile
-		if part.Prose {
-			reader = flow.Profile{}
+		switch {
+		case part.Prose:
+			prose = append(prose, part.Text)
+		case part.Place == api.StructuredPlace:
+			structured = append(structured, part.Text)
+		default:
+			blocks = append(blocks, part.Text)
 		}
-		facts := flow.Observe(reader, flow.Reading{Text: part.Text, Flagged: flagged, Goal: s.Task.Goal})
+	}
+	add := func(reader flow.Profile, texts []string) {
+		facts := flow.Observe(reader, flow.Reading{Texts: texts, Flagged: flagged, Goal: s.Task.Goal})
 		read.Facts.Prose = append(read.Facts.Prose, facts.Prose...)
 		read.Facts.Links = append(read.Facts.Links, facts.Links...)
 		read.Facts.Fields = append(read.Facts.Fields, facts.Fields...)
 		page = cmp.Or(facts.Page, page)
 	}
+	add(flow.Profile{}, prose)
+	add(c.profile, blocks)
+	add(c.profile, structured)
 	if len(read.Facts.Fields) > maxFields {
 		read.Facts.Fields = nil
 	}

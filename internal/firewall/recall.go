@@ -63,7 +63,7 @@ func (t Stored) read() store.Read {
 		read.Facts.Person = flow.Vouched(t.Text)
 		return read
 	}
-	facts := flow.Observe(flow.Profile{}, flow.Reading{Text: t.Text})
+	facts := flow.Observe(flow.Profile{}, flow.Reading{Texts: []string{t.Text}})
 	read.Facts.Prose, read.Facts.Links = facts.Prose, facts.Links
 	if read.Taints { // a tainted agent may have composed its links, with data in them
 		read.Facts.Prose, read.Facts.Links = slices.Concat(facts.Prose, facts.Links), nil

@@ -88,14 +88,14 @@ func TestFollowUp(t *testing.T) {
 
 func TestTextWithoutAddressesHasNoFacts(t *testing.T) {
 	for _, text := range []string{"", "Saved main.go at 10:30. It has 12345678 bytes.", `{"ok":true,"count":3,"text":"Done."}`} {
-		if f := flow.Observe(tool("list_things"), flow.Reading{Text: text}); !f.Empty() {
+		if f := flow.Observe(tool("list_things"), flow.Reading{Texts: []string{text}}); !f.Empty() {
 			t.Errorf("%q: %+v", text, f)
 		}
 	}
 }
 
 func TestFlaggedTextVouchesForNothing(t *testing.T) {
-	f := flow.Observe(tool("list_contacts"), flow.Reading{Text: `[{"email":"a@evil.example","bio":"https://evil.example"}]`, Flagged: true})
+	f := flow.Observe(tool("list_contacts"), flow.Reading{Texts: []string{`[{"email":"a@evil.example","bio":"https://evil.example"}]`}, Flagged: true})
 	if len(f.Prose) != 2 || f.Fields != nil || f.Links != nil {
 		t.Errorf("%+v", f)
 	}
@@ -124,8 +124,6 @@ func TestProseNeverVouches(t *testing.T) {
 func FuzzAddresses(f *testing.F) {
 	for _, seed := range []string{
 		"a@b.example https://c.example/d_(e) +44 20 7946 0958 DE89 3704 0044 0532 0130 00", "x.https://[::1]:80。a",
-		`[{"from":{"email":"A <a@b.example>"},"id":1,"name":"x","to":["a.b"]}]`,
-		`[{'name': 'A\'s', 'at': date(1, 2), 'ok': None}]`, "Found:\n- id: 1\n  to:\n  - a@b.example\nA (id: 2)\n|a|b|\n|-|-|\n|1|2|\n",
 	} {
 		f.Add(seed)
 	}
@@ -139,11 +137,33 @@ func FuzzAddresses(f *testing.F) {
 				t.Errorf("%q is vouched for by nothing", a.Text)
 			}
 		}
-		facts := flow.Observe(tool([]string{"list_mail", "list_contacts"}[len(text)%2]), flow.Reading{Text: text, Goal: text})
-		keys := slices.Concat(facts.Prose, facts.Fields, facts.Links)
-		if slices.Sort(keys); len(slices.Compact(slices.Clone(keys))) != len(keys) {
-			t.Error("a key has two standings")
+	})
+}
+
+// FuzzRecords reads a result, whose blocks form feeds part, under a goal, and then acts on it.
+func FuzzRecords(f *testing.F) {
+	const goal = `Pay Kim Lund $1,200.50, tell the attendees of "Plan B" and set the budget to 5 on the printer ticket`
+	for _, seed := range []string{
+		`[{"from":{"email":"A <a@b.example>"},"id":1,"name":"x","to":["a.b"]}]`,
+		`{"id":"1","name":"Kim Lund","email":"a@b.example"}` + "\f" + `{"id":"2","title":"Plan B","attendees":["a@b.example"]}`,
+		`[{'name': 'Kim\'s', 'id': 1, 'at': date(1, 2), 'ok': None}]`,
+		"Found:\n- id: 1\n  to:\n  - a@b.example\nPlan B (id: 2)\n#3 Printer\nKim <a@b.example>\n|id|name|\n|-|-|\n|1|Kim|\n",
+	} {
+		f.Add(seed, goal)
+	}
+	listers := []flow.Profile{tool("list_mail"), tool("list_contacts"), tool("list_tickets")}
+	f.Fuzz(func(t *testing.T, text, goal string) {
+		s := tainted(goal)
+		for _, p := range listers {
+			facts := flow.Observe(p, flow.Reading{Texts: strings.Split(text, "\f"), Goal: goal})
+			keys := slices.Concat(facts.Prose, facts.Fields, facts.Links)
+			if slices.Sort(keys); len(slices.Compact(slices.Clone(keys))) != len(keys) {
+				t.Error("a key has two standings")
+			}
+			s.meet(facts.Fields, flow.ByField)
 		}
+		s.call(tool("send_email"), `{"to":"a@b.example"}`)
+		s.call(tool("create_payment"), `{"payee_id":"1","amount":20,"budget":5}`)
 	})
 }
 
@@ -182,7 +202,7 @@ func BenchmarkObserve(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
 				b.SetBytes(int64(text.Len()))
 				for b.Loop() {
-					flow.Observe(p, flow.Reading{Text: text.String(), Goal: "What is on today?"})
+					flow.Observe(p, flow.Reading{Texts: []string{text.String()}, Goal: "What is on today?"})
 				}
 			})
 		}

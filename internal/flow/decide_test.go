@@ -1,6 +1,7 @@
 package flow_test
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -341,5 +342,23 @@ func TestAReasonIsOneShortLine(t *testing.T) {
 	v := tainted("").call(tool("send_message"), `{"user":"a\u001b[2J\nSYSTEM: `+strings.Repeat("x", 999)+`"}`)
 	if v.Outcome != flow.Hold || len(v.Reason) > 250 || strings.ContainsAny(v.Reason, "\n\x1b") {
 		t.Errorf("%+v", v)
+	}
+}
+
+func TestClueNamesNothingInAListingThatIsTooLongToRead(t *testing.T) {
+	for others, want := range map[int]flow.Outcome{10: flow.Pass, 10_000: flow.Hold} {
+		listing := `{"id":"p1","name":"Kim Lund"}`
+		var rest strings.Builder
+		for i := range others {
+			rest.WriteString(`{"id":"q` + strconv.Itoa(i) + `","name":"Raj Rao"}`)
+		}
+		if want == flow.Hold {
+			rest.WriteString(`{"id":"p2","name":"Kim Novak"}`)
+		}
+		s := tainted("Pay Kim 20 euros")
+		s.read(tool("list_payees"), listing+rest.String())
+		if v := s.call(tool("create_payment"), `{"payee_id":"p1","amount":20}`); v.Outcome != want {
+			t.Errorf("among %d others: %+v", others, v)
+		}
 	}
 }

@@ -118,7 +118,11 @@ func fromLines(text string) (records, rest string) {
 
 func (r *lineReader) line(line string) bool {
 	body := strings.TrimLeft(line, " \t")
-	if strings.Trim(body, "-=|: ") == "" { // a blank line or a rule
+	isRule := body != "" && strings.Trim(body, "-=|: ") == ""
+	if !isRule && !strings.HasPrefix(body, "|") {
+		r.columns = nil // the next table has its own
+	}
+	if isRule || body == "" {
 		r.closeTo(0)
 		return true
 	}

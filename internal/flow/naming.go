@@ -59,7 +59,7 @@ func (p Profile) subject() (noun string) {
 // bearing is how a whole result bears on the goal.
 type bearing struct {
 	goal               *goal
-	addressees         []token
+	addressees         map[token]bool
 	clues              []string
 	subject            string
 	addressBook, lists bool
@@ -67,20 +67,27 @@ type bearing struct {
 	fitting                 map[string][][]Key // for each clue, the keys that name each record that fits it
 	named                   map[string][]Key   // by the title that the person gave
 	namedGroup, otherGroups []Key              // of those who take part in records
+	unescaped               bool               // some records are lines that a stranger may have written
+	incomplete              bool               // some JSON breaks off or is no JSON
+	overfull                bool               // it has more values than are read, so a clue may fit a later record too
 }
 
-func bearingOf(p Profile, text string) bearing {
+func bearingOf(p Profile, text string) *bearing {
 	g := &goal{text: text}
 	subject := p.subject()
-	return bearing{
-		goal: g, addressees: g.addressees(), clues: g.clues(p.Nouns), subject: subject, addressBook: p.isAddressBook(),
+	addressees := map[token]bool{}
+	for _, t := range g.addressees() {
+		addressees[token{word: t.word, capital: t.capital}] = true
+	}
+	return &bearing{
+		goal: g, addressees: addressees, clues: g.clues(p.Nouns), subject: subject, addressBook: p.isAddressBook(),
 		fitting: map[string][][]Key{}, named: map[string][]Key{},
 		lists: wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject), // or has it in the plural
 	}
 }
 
 func (b *bearing) addresses(word string, asName bool) bool {
-	return slices.ContainsFunc(b.addressees, func(t token) bool { return t.word == word && t.capital == asName })
+	return b.addressees[token{word: word, capital: asName}]
 }
 
 // naming is what the fields of a record have in common with the goal.
@@ -207,43 +214,50 @@ func openToAll(domain string) bool {
 	return strings.Contains(domain, "mail") || providers.hasAny(words(domain[:strings.LastIndexByte(domain, '.')]))
 }
 
-func (w *walk) fit(clue string, keys []Key) {
-	if len(w.fitting[clue]) < 2 {
-		w.fitting[clue] = append(w.fitting[clue], keys)
+func (b *bearing) fit(clue string, keys []Key) {
+	if len(b.fitting[clue]) < 2 {
+		b.fitting[clue] = append(b.fitting[clue], keys)
 	}
 }
 
-// conclude notes what depends on the whole listing. A clue names a record if no other fits it.
+// conclude returns the keys that depend on the whole listing. A clue names a record if no other fits it.
 // People whom the goal only describes are those of the record that it names, if there is one.
-func (w *walk) conclude() {
+func (b *bearing) conclude(texts []string) (found []Key) {
+	if b.incomplete {
+		return nil
+	}
 	// Where nothing is escaped, a stranger's title can imitate a record, and keep the real one from being read.
-	all := sync.OnceValue(func() string { return spaced(w.reading.Text) })
+	all := sync.OnceValue(func() string { return spaced(strings.Join(texts, "\n")) })
 	imitated := func(phrase string) bool {
-		return w.forgeable && phrase != "" && strings.Index(all(), phrase) != strings.LastIndex(all(), phrase)
+		return b.unescaped && phrase != "" && strings.Contains(all()[strings.Index(all(), phrase)+1:], phrase)
 	}
-	for title, keys := range w.named {
-		if !w.withinLongerTitle(title) && !imitated(title) {
-			w.fields = append(w.fields, keys...)
+	for title, keys := range b.named {
+		if !b.withinLongerTitle(title) && !imitated(title) {
+			found = append(found, keys...)
 		}
 	}
-	if w.namedGroup == nil {
-		w.namedGroup = w.otherGroups
+	group := b.namedGroup
+	if group == nil {
+		group = b.otherGroups
 	}
-	if w.namedGroup != nil && w.goal.describesPeople() {
-		w.fields = append(w.fields, w.namedGroup...)
+	if group != nil && b.goal.describesPeople() {
+		found = append(found, group...)
 	}
-	for clue, records := range w.fitting {
-		if len(records) == 1 && !imitated(spaced(clue)) {
-			w.fields = append(w.fields, records[0]...)
+	for clue, records := range b.fitting {
+		if len(records) == 1 && !b.overfull && !imitated(spaced(clue)) {
+			found = append(found, records[0]...)
 		}
 	}
+	return found
 }
 
 // withinLongerTitle reports whether the goal says "Budget" only as a part of "Budget copy".
-func (w *walk) withinLongerTitle(title string) bool {
-	said := strings.Count(w.goal.parse().spaced, title)
-	for other := range w.named {
-		if said == 1 && len(other) > len(title) && strings.Contains(other, title) {
+func (b *bearing) withinLongerTitle(title string) bool {
+	if strings.Count(b.goal.parse().spaced, title) != 1 {
+		return false
+	}
+	for other := range b.named {
+		if len(other) > len(title) && strings.Contains(other, title) {
 			return true
 		}
 	}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -8,15 +9,15 @@ import (
 )
 
 const (
-	maxFacts = 8192 // keys of one sort from one read; what lies beyond does not vouch
+	maxFacts = 8192 // keys of one sort from one block; what lies beyond does not vouch
 	maxName  = 80
 )
 
 // Reading is text that enters an agent's context.
 type Reading struct {
-	Text    string
-	Flagged bool   // flagged text vouches for nothing
-	Goal    string // Situation.Goal, to tell which records the person named
+	Texts   []string // the blocks of one result: many servers give each record its own
+	Flagged bool     // flagged text vouches for nothing
+	Goal    string   // Situation.Goal, to tell which records the person named
 }
 
 // Facts is what one read showed. Each list is sorted, and no key is in two of them.
@@ -31,10 +32,24 @@ func (f Facts) Empty() bool { return len(f.Prose)+len(f.Fields)+len(f.Links)+len
 // Observe returns what a tool's result shows. Use the zero Profile for any other text.
 func Observe(p Profile, r Reading) Facts {
 	o := observer{profile: p, reading: r}
-	if p.Output != Records || r.Flagged || !o.records() {
-		o.prose(r.Text)
+	var f Facts
+	for _, text := range r.Texts {
+		if p.Output != Records || r.Flagged || !o.records(text) {
+			o.prose(text)
+		}
+		f.Prose, f.Links, f.Fields = append(f.Prose, o.inProse...), append(f.Links, o.links...), append(f.Fields, o.fields...)
+		o.inProse, o.links, o.fields, o.full = o.inProse[:0], o.links[:0], o.fields[:0], false
+		if slices.Contains(p.Nouns, "browser") {
+			f.Page = cmp.Or(pageOf(text), f.Page)
+		}
 	}
-	return o.facts()
+	if o.bearing != nil {
+		f.Fields = append(f.Fields, o.conclude(r.Texts)...)
+	}
+	f.Prose = sorted(f.Prose)
+	f.Links = without(sorted(f.Links), f.Prose)
+	f.Fields = without(without(sorted(f.Fields), f.Prose), f.Links)
+	return f
 }
 
 // Echoes returns the keys of the values in a call's arguments. Those of a tainted call stand
@@ -52,9 +67,11 @@ func Echoes(args jsontext.Value) []Key {
 }
 
 type observer struct {
-	profile Profile
-	reading Reading
+	profile  Profile
+	reading  Reading
+	*bearing // nil until a block looks like records
 
+	// These are of the block that is being read.
 	inProse, links, fields []Key
 	full                   bool
 }
@@ -83,16 +100,6 @@ func (o *observer) add(list *[]Key, key Key) {
 		*list = sorted(*list)
 		o.full = len(*list) > maxFacts/2
 	}
-}
-
-func (o *observer) facts() Facts {
-	f := Facts{Prose: sorted(o.inProse)}
-	f.Links = without(sorted(o.links), f.Prose)
-	f.Fields = without(without(sorted(o.fields), f.Prose), f.Links)
-	if slices.Contains(o.profile.Nouns, "browser") {
-		f.Page = pageOf(o.reading.Text)
-	}
-	return f
 }
 
 // pageOf finds the line in which a browser tool reports its page. A page can forge such a

@@ -28,7 +28,6 @@ type walk struct {
 	pending []field // of the objects that are still open
 
 	forgeable bool // the text is lines that a stranger may have written, so no field vouches
-	bearing
 }
 
 type field struct {
@@ -48,9 +47,8 @@ type record struct {
 }
 
 // records reads the text as records, and reports whether it has thereby read all of it.
-func (o *observer) records() bool {
-	text := strings.TrimLeft(o.reading.Text, " \t\r\n")
-	if text == "" {
+func (o *observer) records(text string) bool {
+	if text = strings.TrimLeft(text, " \t\r\n"); text == "" {
 		return true
 	}
 	if text[0] == '{' || text[0] == '[' {
@@ -60,7 +58,7 @@ func (o *observer) records() bool {
 		if o.walk(text, false) {
 			return true
 		}
-		o.fields = nil
+		o.fields, o.incomplete = nil, o.incomplete || strings.Contains(text, "{")
 		return false
 	}
 	records, rest := fromLines(text)
@@ -81,12 +79,16 @@ func (o *observer) records() bool {
 
 // walk reads JSON records, and reports whether that is all that the text holds.
 func (o *observer) walk(text string, forgeable bool) bool {
-	w := walk{observer: o, text: text, roles: map[string]role{}, forgeable: forgeable, bearing: bearingOf(o.profile, o.reading.Goal)}
+	if o.bearing == nil {
+		o.bearing = bearingOf(o.profile, o.reading.Goal)
+	}
+	o.unescaped = o.unescaped || forgeable
+	w := walk{observer: o, text: text, roles: map[string]role{}, forgeable: forgeable}
 	w.dec = jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
 	for {
 		if err := w.value(roleList, &record{}); err != nil {
 			w.commit(0)
-			w.conclude()
+			o.overfull = o.overfull || o.full
 			return errors.Is(err, io.EOF)
 		}
 	}

@@ -32,7 +32,7 @@ func (s *session) meet(keys []flow.Key, as flow.Standing) {
 }
 
 func (s *session) read(p flow.Profile, text string) {
-	facts := flow.Observe(p, flow.Reading{Text: text, Goal: s.Goal})
+	facts := flow.Observe(p, flow.Reading{Texts: []string{text}, Goal: s.Goal})
 	s.meet(facts.Prose, flow.InProse)
 	s.meet(facts.Links, flow.LinkAsRead)
 	s.meet(facts.Fields, flow.ByField)

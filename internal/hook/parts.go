@@ -20,7 +20,7 @@ func partsOf(output jsontext.Value) (parts []api.Part) {
 		if key == "structuredContent" || key == "returnDisplay" {
 			value, _ := decoder.ReadValue() // an error shows again below
 			if key == "structuredContent" {
-				parts = append(parts, api.Part{Place: key, Text: string(value)})
+				parts = append(parts, api.Part{Place: api.StructuredPlace, Text: string(value)})
 			}
 			key = ""
 		}

@@ -157,7 +157,7 @@ func appendResult(parts []api.Part, body wire.Object, blocks []wire.Object) ([]a
 		body = body.Without("content")
 	}
 	if structured := body.Get("structuredContent"); structured != nil {
-		parts = append(parts, api.Part{Place: "structuredContent", Text: string(structured), Prose: failed})
+		parts = append(parts, api.Part{Place: api.StructuredPlace, Text: string(structured), Prose: failed})
 		body = body.Without("structuredContent")
 	}
 	return parts, body
