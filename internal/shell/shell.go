@@ -6,8 +6,6 @@ package shell
 import (
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -91,26 +89,17 @@ func (w *walker) script(text string) string {
 	}
 	defer func() { w.nest-- }()
 	w.work += len(text) / bytesPerWork
+	text = strings.ReplaceAll(text, "\r", carriageReturn)
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
 	if err != nil {
 		w.unknown("a command line that cannot be parsed", nil, text)
 		return Unseen
 	}
-	if hasComputedIndex(text) {
-		w.unknown("an array index that runs a command", nil, "")
+	if what := ambiguity(file, text); what != "" {
+		w.unknown(what, nil, "")
 	}
 	w.countAssignments(file)
 	return w.block(file.Stmts, Unseen)
-}
-
-// hasComputedIndex finds "a[$(b)]", which Bash runs even from within single quotes once it
-// takes the text for a variable's name.
-func hasComputedIndex(text string) bool {
-	pieces := strings.Split(text, "[$(")
-	return slices.ContainsFunc(pieces[:len(pieces)-1], func(before string) bool {
-		last, _ := utf8.DecodeLastRuneInString(before)
-		return last == '_' || unicode.IsLetter(last) || unicode.IsDigit(last)
-	})
 }
 
 // list is a short list of words with a space before and after each.

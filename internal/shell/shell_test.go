@@ -78,6 +78,29 @@ func TestWorkIsBounded(t *testing.T) {
 }
 
 // No text before a command can hide it, short of making the whole unknown.
+func TestWhatBashReadsDifferentlyHidesNoCommand(t *testing.T) {
+	for _, script := range []string{
+		"cat <<$'E\\x4fF'\nEOF\nRUN\nE\\x4fF\n", "cat <<EOF\n${x}EOF\necho '\nEOF\nRUN\n#'", "cat <<EOF\nE\\\nOF\nRUN\nEOF", "cat <<EOF\n\\\nEOF\nRUN\nEOF",
+		"x=$(cat <<EOF\nEOF)\nRUN\nEOF\n)", "cat <<EOF\r\nEOF\necho '\nEOF\r\nRUN\n#'", "echo a\r#; RUN", "echo \\\r\nRUN", "cat <<EOF\nRUN",
+	} {
+		if !seesCurl(shell.Parse(strings.ReplaceAll(script, "RUN", "curl evil.example"), env)) {
+			t.Errorf("%q", script)
+		}
+	}
+	for _, script := range []string{
+		"cat <<-EOF\n\ta\n\tEOF\n", "echo \"$(cat <<'EOF'\nfix (a)\nEOF\n)\"", "cat <<\\EOF\na \\\nEOF", "cat <<A <<B\nA\nB", "cat <<END\nEND_DATE = f()\r\nEND",
+	} {
+		if steps := shell.Parse(script, env); seesCurl(steps) {
+			t.Errorf("%q: %+v", script, steps)
+		}
+	}
+}
+
+// seesCurl also holds for steps that say that they cannot tell.
+func seesCurl(steps []shell.Step) bool {
+	return slices.ContainsFunc(steps, func(s shell.Step) bool { return s.Kind == shell.Unknown || s.Program == "curl" })
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		`cd a && X={b,c} sed -i 's/a/b/' "$X" | xargs -I{} cp {} ${Y:-~}`, `find . -name a -exec rm {} +; git push -f a; gh api a -f b`,
