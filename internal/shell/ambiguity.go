@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,13 +13,10 @@ import (
 // carriageReturn stands in for one, which the parser takes for a space and Bash for a letter.
 const carriageReturn = "␍"
 
-// ambiguity describes the first such thing in a script, or returns "".
-func ambiguity(file *syntax.File, text string) string {
-	if hasComputedIndex(text) {
-		return "an array index that runs a command"
-	}
+// hasUnclearHeredoc reports whether a shell could end one of a script's here-documents elsewhere.
+func hasUnclearHeredoc(file *syntax.File, text string) bool {
 	if !strings.Contains(text, "<<") {
-		return ""
+		return false
 	}
 	opening := strings.IndexAny(text, "(`")
 	budget := maxNest * len(text) // one within another is read again
@@ -30,20 +26,40 @@ func ambiguity(file *syntax.File, text string) string {
 			continue
 		}
 		if budget -= int(r.End().Offset() - r.Pos().Offset()); budget < 0 || !endsPlainly(r, text, uint(opening) < r.Pos().Offset()) {
-			return "a here-document whose end is unclear"
+			return true
 		}
 	}
-	return ""
+	return false
 }
 
-// hasComputedIndex finds "a[$(b)]", which Bash runs even from within single quotes once it
-// takes the text for a variable's name.
-func hasComputedIndex(text string) bool {
-	pieces := strings.Split(text, "[$(")
-	return slices.ContainsFunc(pieces[:len(pieces)-1], func(before string) bool {
-		last, _ := utf8.DecodeLastRuneInString(before)
-		return last == '_' || unicode.IsLetter(last) || unicode.IsDigit(last)
-	})
+func hasSubstitution(text string) bool { return containsAny(text, "$(", "`", "${ ", "${|") }
+
+// noticeReread is for text that Bash may expand again, whatever quotes it stood in.
+func (w *walker) noticeReread(text string) {
+	if hasSubstitution(text) {
+		w.unknown("quoted text that may run as a command", nil, "")
+	}
+}
+
+// noticeIndex finds "a[$(b)]", which Bash runs once it takes a value for a number or for a variable's name.
+func (w *walker) noticeIndex(value string) {
+	if !hasSubstitution(value) {
+		return
+	}
+	for at := 0; ; at++ {
+		i := strings.IndexByte(value[at:], '[')
+		if i < 0 {
+			return
+		}
+		at += i
+		if last, _ := utf8.DecodeLastRuneInString(value[:at]); last == '_' || unicode.IsLetter(last) || unicode.IsDigit(last) {
+			// Quotes and further brackets can keep an index open, so only a plain one is passed over.
+			if end := strings.IndexAny(value[at+1:], "][$`'\"\\"); end >= 0 && value[at+1+end] != ']' {
+				w.noticeReread(value[at:max(at, strings.LastIndexByte(value, ']'))])
+				return
+			}
+		}
+	}
 }
 
 // endsPlainly reports whether a here-document has a plain word for a delimiter, ends at a

@@ -95,8 +95,8 @@ func (w *walker) script(text string) string {
 		w.unknown("a command line that cannot be parsed", nil, text)
 		return Unseen
 	}
-	if what := ambiguity(file, text); what != "" {
-		w.unknown(what, nil, "")
+	if hasUnclearHeredoc(file, text) {
+		w.unknown("a here-document whose end is unclear", nil, "")
 	}
 	w.countAssignments(file)
 	return w.block(file.Stmts, Unseen)

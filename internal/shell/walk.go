@@ -215,7 +215,7 @@ func (w *walker) within(node syntax.Node) string {
 			out.WriteString(w.block([]*syntax.Stmt{n}, Unseen))
 			return false
 		case *syntax.Word:
-			w.text(n)
+			w.noticeReread(w.text(n))
 			return false
 		}
 		return true

@@ -37,6 +37,9 @@ func (w *walker) assign(a *syntax.Assign, stays bool) {
 		w.within(a.Index)
 	}
 	value := w.text(a.Value)
+	if strings.HasPrefix(value, "(") || a.Name == nil { // declare -a reads it as an array
+		w.noticeReread(value)
+	}
 	switch {
 	case a.Name == nil && (value == "-n" || !strings.HasPrefix(value, "-")): // a name that is computed, or an alias for one
 		w.forgetVariables()
@@ -116,6 +119,7 @@ func (w *walker) fields(words []*syntax.Word) []string {
 			if len(args) > maxWords {
 				return append(args, Unseen)
 			}
+			w.noticeIndex(text)
 			args = append(args, strings.FieldsFunc(text, func(r rune) bool { return r == split })...)
 			if text == "" {
 				args = append(args, "")
@@ -180,6 +184,7 @@ func (w *walker) text(word *syntax.Word) string {
 	for i, part := range word.Parts {
 		text = join(text, w.part(part, i == 0))
 	}
+	w.noticeIndex(text)
 	return text
 }
 
@@ -222,6 +227,8 @@ func (w *walker) expand(part syntax.WordPart, first bool) string {
 		return "/dev/fd/63"
 	case *syntax.ArithmExp:
 		w.within(p)
+	case *syntax.ExtGlob: // whose pattern the parser does not open
+		w.noticeReread(strings.NewReplacer("<(", "$(", ">(", "$(").Replace(p.Pattern.Value))
 	}
 	return Unseen
 }
