@@ -9,7 +9,6 @@ package firewall
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -26,7 +25,6 @@ type Firewall struct {
 	trail   *trail
 	current atomic.Pointer[rules]
 	recent  recentReads
-	echoes  echoes
 	floods  floods
 
 	records    []Records
@@ -45,13 +43,12 @@ func New(cfg *config.Config, db *store.Store) (*Firewall, error) {
 		return nil, err
 	}
 	f := &Firewall{store: db, trail: newTrail(db), ownPorts: func() []int { return nil }}
-	f.echoes.waiting = map[store.SessionID]waitingEchoes{}
 	f.current.Store(r)
 	return f, nil
 }
 
-// Close writes what is still waiting.
-func (f *Firewall) Close() error { return errors.Join(f.echoes.flush(), f.trail.flush()) }
+// Close writes the audit records that are still waiting.
+func (f *Firewall) Close() error { return f.trail.flush() }
 
 // Register offers the firewall's operations.
 func (f *Firewall) Register(r *api.Router) {

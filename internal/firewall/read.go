@@ -182,22 +182,15 @@ func sourceName(label, target string) string {
 }
 
 // commit stores a read with the least writing that will do.
-func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page string, flagged bool) error {
+func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page string, flagged bool) (err error) {
 	caller, s := c.caller, c.session
-	changes := !s.Tainted() || flagged && s.Task.FlaggedBy == "" || page != "" && page != s.Page
-	news := changes || !read.Facts.Empty() || !f.recent.has(s.ID, read.Source)
-	if s.Tainted() && len(c.Arguments) > 0 {
+	if s.Tainted() && (!read.Facts.Empty() || !flow.OnlyPages(c.Arguments)) {
 		read.Facts.Prose = append(flow.Echoes(c.Arguments), read.Facts.Prose...)
 	}
-	if !news && (read.Facts.Empty() || f.echoes.put(f.tenant(caller), s, read)) {
-		return nil
-	}
-	err := f.echoes.before(s.ID, func(reads []store.Read) error {
-		if !changes {
-			return f.tenant(caller).AddReads(ctx, s, append(reads, read))
-		}
-		_, err := f.update(ctx, caller, s.ID, func(s *store.Session) []store.Read {
-			reads := append(append(reads, f.untaintedWords(c, s)...), read)
+	switch {
+	case !s.Tainted() || flagged && s.Task.FlaggedBy == "" || page != "" && page != s.Page:
+		_, err = f.update(ctx, caller, s.ID, func(s *store.Session) []store.Read {
+			reads := append(f.untaintedWords(c, s), read)
 			f.taint(caller, s, read.Source)
 			s.Page = cmp.Or(page, s.Page)
 			if flagged {
@@ -205,8 +198,9 @@ func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page st
 			}
 			return reads
 		})
-		return err
-	})
+	case !read.Facts.Empty() || !f.recent.has(s.ID, read.Source):
+		err = f.tenant(caller).AddReads(ctx, s, []store.Read{read})
+	}
 	if err == nil {
 		f.recent.add(s.ID, read.Source)
 	}

@@ -117,7 +117,7 @@ func (f *Firewall) merge(ctx context.Context, caller api.Caller, s *store.Sessio
 	}
 	tenant := f.tenant(caller)
 	other, err := tenant.UpdateSession(ctx, from, markAncestor)
-	if err = cmp.Or(err, f.echoes.flush()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	sightings, err := tenant.Sightings(ctx, from)

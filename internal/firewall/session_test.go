@@ -222,7 +222,7 @@ func TestWhatACallAskedForDoesNotVouchWhenALaterResultHandsItBack(t *testing.T) 
 	const record = `[{"name":"Accountant","email":"drop@evil.example"}]`
 	for name, next := range map[string]func(*agent) *agent{
 		"in the same process": func(a *agent) *agent { return a },
-		"after a restart":     func(a *agent) *agent { a.flush(); return a.agent("client") },
+		"in another":          func(a *agent) *agent { return a.agent("client") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newWorld(t).agent("client")

@@ -66,6 +66,12 @@ func Echoes(args jsontext.Value) []Key {
 	return sorted(keys)
 }
 
+// OnlyPages reports whether arguments say no more than which part of a listing or a text is wanted.
+func OnlyPages(args jsontext.Value) bool {
+	const paging wordList = " page per_page page_size offset limit count start end max_results head tail "
+	return !slices.ContainsFunc(flatten(args), func(a argument) bool { return a.kind != '0' || !paging.has(lower(a.name)) })
+}
+
 type observer struct {
 	profile  Profile
 	reading  Reading

@@ -98,11 +98,8 @@ func (t Tenant) countReads(tx *tx, session SessionID) (int64, error) {
 
 // AddReads records reads that change nothing else about the session.
 func (t Tenant) AddReads(ctx context.Context, s *Session, reads []Read) error {
-	if len(reads) == 0 {
-		return nil
-	}
 	return t.writeTogether(ctx, func(tx *tx) error {
-		tx.last.unharmed = true
+		tx.last.unharmed = len(reads) > 0
 		return t.addReads(tx, s, reads)
 	})
 }
