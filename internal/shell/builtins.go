@@ -9,7 +9,7 @@ func builtins() map[string]handler {
 	return map[string]handler{
 		"true false : sleep wait exit return break continue shift set shopt umask ulimit test [ clear sync": func(c *command) { c.out = "" },
 		"date cal seq expr bc basename dirname which type whereis whoami id groups hostname uname arch nproc uptime free df" +
-			" ps pgrep top lsof ss netstat printenv locale tty history yes tput getconf sw_vers uuidgen tr get-date" +
+			" ps pgrep top lsof ss netstat printenv locale tty yes tput getconf sw_vers uuidgen tr get-date" +
 			" get-location write-output write-host": func(*command) {},
 		"echo":   echo,
 		"printf": printf,
@@ -26,16 +26,12 @@ func builtins() map[string]handler {
 			}
 			c.out = ""
 		},
-		"popd": func(c *command) { c.dirs = []string{Unseen} },
-		"jobs": func(c *command) {
-			if c.parse("").has(" -x ") { // runs a command
-				c.unknown()
-			}
-		},
+		"popd":    func(c *command) { c.dirs = []string{Unseen} },
+		"jobs":    func(c *command) { c.opaqueIf(c.parse("").has(" -x ")) },
+		"history": func(c *command) { c.opaqueIf(c.parse("").has(" -a -w ")) },
 		"read mapfile readarray getopts unset let": func(c *command) {
-			if c.noticeIndex(c.stdin); c.parse("").has(" -C ") { // runs a callback
-				c.unknown()
-			}
+			c.noticeIndex(c.stdin)
+			c.opaqueIf(c.parse("").has(" -C "))
 			for _, name := range c.args {
 				name, _, _ = strings.Cut(name, "=")
 				if c.assigned[name] += 2; strings.Contains(name, Unseen) {

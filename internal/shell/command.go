@@ -91,6 +91,13 @@ func (c *command) unknown() {
 // opaque gives up on a command whose name says nothing of what it does.
 func (c *command) opaque(text string) { c.walker.unknown(c.name, nil, text) }
 
+// opaqueIf gives up on a command whose options may run another, or are not spelt out.
+func (c *command) opaqueIf(condition bool) {
+	if condition {
+		c.opaque(strings.Join(c.args, " "))
+	}
+}
+
 func (c *command) readsOperands() {
 	for _, arg := range c.args {
 		if _, value, ok := strings.Cut(arg, "="); ok {
@@ -188,6 +195,13 @@ func parseOptions(args []string, valued list) options {
 }
 
 func (o options) has(names list) bool { return o.values(names) != nil }
+
+// abbreviates reports whether a flag is the start of one of these long ones, which git and GNU's tools take for it.
+func (o options) abbreviates(names list) bool {
+	return slices.ContainsFunc(o.flags, func(f flag) bool {
+		return strings.HasPrefix(f.name, "--") && !names.has(f.name) && strings.Contains(string(names), " "+f.name)
+	})
+}
 
 func (o options) values(names list) []string {
 	var found []string

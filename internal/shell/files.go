@@ -8,8 +8,8 @@ import (
 
 func fileTools() map[string]handler {
 	return map[string]handler{
-		"ls ll dir tree head tail less more wc grep egrep fgrep ag ack cut paste join comm cmp diff nl tac rev fold fmt column" +
-			" od hexdump strings file stat du realpath readlink md5 md5sum sha sha256sum sha1sum shasum cksum base64 jq eza" +
+		"ls ll dir head tail more wc grep egrep fgrep ag ack cut paste join comm cmp diff nl tac rev fold fmt column" +
+			" od hexdump strings file stat du realpath readlink md5 md5sum sha sha256sum sha1sum shasum cksum jq eza" +
 			" cloc tokei zcat zgrep get-content get-childitem select-string select-object test-path": (*command).readsOperands,
 		"cat": func(c *command) {
 			if c.readsOperands(); len(c.args) == 0 || slices.Equal(c.args, []string{"-"}) {
@@ -17,14 +17,16 @@ func fileTools() map[string]handler {
 			}
 		},
 		"rg fd": func(c *command) {
-			if o := c.parse(""); o.has(" --pre --exec --exec-batch --hostname-bin ") || c.name == "fd" && o.has(" -x -X ") {
-				c.opaque(strings.Join(c.args, " "))
-			}
+			o := c.parse("")
+			c.opaqueIf(o.has(" --pre --exec --exec-batch --hostname-bin ") || c.name == "fd" && o.has(" -x -X "))
 			c.readsOperands()
 		},
-		"sort iconv": func(c *command) {
+		"sort iconv tree base64 less": func(c *command) {
+			const output list = " -o -O --output --log-file "
+			o := c.parse(output)
+			c.opaqueIf(o.has(" --compress-program ") || o.abbreviates(output+"--compress-program ") || strings.HasPrefix(o.operand(0), "+"))
 			c.readsOperands()
-			c.writeAll(c.parse(" -o --output ").values(" -o --output "), Unseen)
+			c.writeAll(o.values(output), Unseen)
 		},
 		"uniq xxd": func(c *command) {
 			c.readsOperands()
@@ -58,8 +60,9 @@ func fileTools() map[string]handler {
 		"find":                              find,
 		"apply_patch applypatch":            func(c *command) { c.patch(strings.Join(c.args, "\n") + c.stdinIf(len(c.args) == 0)) },
 		"patch": func(c *command) {
-			o := c.parse(" -p -i -d -o ")
-			c.writeAll(append(o.operands[:min(1, len(o.operands))], o.values(" -o ")...), c.stdin)
+			o := c.parse(" -p -i -d -o --output ")
+			c.opaqueIf(o.abbreviates(" --output "))
+			c.writeAll(append(o.operands[:min(1, len(o.operands))], o.values(" -o --output ")...), c.stdin)
 			c.patch(c.stdin)
 		},
 	}
@@ -86,6 +89,7 @@ func (c *command) patch(text string) {
 
 func (c *command) copy(o options) {
 	sources, targets := o.operands, o.values(" -t --target-directory ")
+	c.opaqueIf(o.abbreviates(" --target-directory "))
 	intoFolder := targets != nil
 	if !intoFolder {
 		if len(sources) < 2 {
@@ -118,15 +122,33 @@ func (c *command) copy(o options) {
 }
 
 func archive(c *command) {
-	o := c.parse(" -f -C -d -I --file --directory ")
-	if o.has(" -I --to-command --checkpoint-action --use-compress-program --rsh-command --unzip-command -P ") || strings.Contains(strings.Join(o.values(" -f --file "), ""), ":") {
-		c.opaque(strings.Join(c.args, " "))
+	const runs list = " -I -F -P --to-command --checkpoint-action --use-compress-program --rsh-command --rmt-command --unzip-command --info-script --new-volume-script "
+	const valued list = " -f -C -d -I -b -T -X --file --directory "
+	if c.name == "tar" {
+		c.args = withDashes(c.args, valued)
 	}
+	o := c.parse(valued)
+	c.opaqueIf(o.has(runs) || o.abbreviates(runs+valued) || strings.Contains(strings.Join(o.values(" -f --file "), ""), ":") ||
+		c.name == "zip" && slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.Contains(arg, "TT") }))
 	c.readsOperands()
 	c.touch(Develop, c.name, ".")
 	if c.name == "tar" || c.name == "unzip" {
 		c.writeAll(o.values(" -C -d --directory "), Unseen)
 	}
+}
+
+// withDashes rewrites tar's old style, "xfC a.tar b", as "-x -f a.tar -C b".
+func withDashes(args []string, valued list) (flags []string) {
+	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		return args
+	}
+	rest := args[1:]
+	for _, letter := range args[0] {
+		if flags = append(flags, "-"+string(letter)); valued.has(flags[len(flags)-1]) && len(rest) > 0 {
+			flags, rest = append(flags, rest[0]), rest[1:]
+		}
+	}
+	return append(flags, rest...)
 }
 
 func sed(c *command) {
@@ -146,7 +168,7 @@ func sed(c *command) {
 		scripts, files = []string{o.operand(0)}, tail(files, 1)
 	}
 	script := strings.Join(scripts, "\n")
-	if o.has(" -f --file ") || !sedOnlyEdits(script) {
+	if o.has(" -f --file ") || o.abbreviates(" --expression --file --in-place ") || !sedOnlyEdits(script) {
 		c.opaque(script)
 	}
 	c.touch(Read, c.name, files...)

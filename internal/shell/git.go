@@ -15,9 +15,7 @@ func git(c *command) {
 		for _, dir := range global.values(" -C --git-dir ") {
 			c.dirs = c.paths(dir)
 		}
-		if slices.ContainsFunc(global.values(" -c "), riskySetting) || global.has(" --exec-path --config-env ") {
-			c.opaque(strings.Join(c.args, " "))
-		}
+		c.opaqueIf(slices.ContainsFunc(global.values(" -c "), riskySetting) || global.has(" --exec-path --config-env "))
 		c.name, c.args = "git "+global.rest[0], global.rest[1:]
 		c.gitCommand(global.rest[0])
 		return ""
@@ -41,15 +39,17 @@ func (c *command) gitCommand(sub string) {
 			" worktree bisect reflog format-patch notes gc am sparse-checkout symbolic-ref update-index submodule lfs clean "
 	)
 	o := c.parse(" -m -F -b -o -x --message --exec --output --repo --depth --branch --push-option --filter ")
-	if o.has(" --upload-pack --receive-pack --open-files-in-pager --config --template ") || sub == "grep" && o.has(" -O ") || sub == "clone" && o.has(" -c -u ") {
-		c.opaque(strings.Join(c.args, " "))
-	}
+	const runs list = " --upload-pack --receive-pack --open-files-in-pager --config --template "
+	c.opaqueIf(o.has(runs) || sub == "grep" && o.has(" -O ") || sub == "clone" && o.has(" -c -u ") || sub != "rebase" && o.has(" --exec ") ||
+		o.abbreviates(runs+"--exec --output --repo --hard --force --mirror --prune --delete --discard-changes --worktree "))
 	c.writeAll(o.values(" --output "), Unseen)
 	switch {
 	case sub == "rev-parse" && o.has(" --show-toplevel "):
 		c.out = c.variable("PWD")
 	case reading.has(sub), list(" branch tag stash ").has(sub) && (o.has(" --list --show-current ") || o.operand(0) == "list" || sub != "stash" && len(o.operands) == 0):
 		c.readsOperands()
+	case sub == "lfs" && list(" push fetch pull clone ").has(o.operand(0)) && strings.ContainsAny(o.operand(1), ":"+Unseen):
+		c.unknown()
 	case sub == "push":
 		c.gitPush(o)
 	case sub == "fetch" || sub == "pull" || sub == "ls-remote":
