@@ -59,7 +59,9 @@ func lookupIn(table *[tableSize]byte, key uint32) entry {
 	return entry(e & uint32((uint64(e^key)-1<<10)>>32))
 }
 
-func pairOf(first, second uint32) uint { return uint((first*2 + second) * 0x85EBCA6B >> (32 - pairBits)) }
+func pairOf(first, second uint32) uint {
+	return uint((first*2 + second) * 0x85EBCA6B >> (32 - pairBits))
+}
 
 // tag gives each token its concept. The longest phrase wins and becomes one token.
 func tag(s *Sentence) {
