@@ -79,13 +79,12 @@ Exit status: 0 clean, 1 findings or drift, 2 error.`,
 		Example: `  memmoat demo       watch an attack land, and then be stopped
   memmoat install    guard the agents on this machine
   memmoat gate       see what is held, and why`,
-		Version:          Version(),
+		Version:          Version(), // no template: one would keep every unused method in the binary, 3 MB of them
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
 		RunE:             a.overview,
 	}
-	root.SetVersionTemplate("memmoat {{.Version}}\n")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "write JSON")
 	root.PersistentFlags().StringVar(&a.home, "home", "", "the `folder` that holds memmoat's state (default $MEMMOAT_HOME, or the system's usual place)")
 	for _, group := range []struct {
