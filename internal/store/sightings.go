@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"strings"
 
 	"memmoat/internal/flow"
 )
@@ -140,27 +141,55 @@ func (t Tenant) indexFacts(tx *tx, session SessionID, from, last int64) error {
 			batch[list.at(i)] = append(batch[list.at(i)], list.Sighting)
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(batch)) { // in order, to visit each page once
-		known, err := t.indexed(tx, session, key)
-		if err != nil {
-			return err
-		}
-		s := known
-		for _, later := range batch[key] {
-			s = s.then(later)
-		}
-		if s == known {
-			continue
-		}
-		err = tx.exec(`INSERT INTO sightings (session, hash, tenant, standing, task, seq) VALUES (?, ?, ?, ?, ?, ?)
-			ON CONFLICT (session, hash) DO UPDATE SET standing = excluded.standing, task = excluded.task, seq = excluded.seq`,
-			int64(session), int64(key), t.name, int64(s.Standing), s.Task, s.Seq)
-		if err != nil {
+	// In order, to visit each page once.
+	for keys := range slices.Chunk(slices.Sorted(maps.Keys(batch)), keysPerInsert) {
+		if err := t.indexKeys(tx, session, keys, batch); err != nil {
 			return err
 		}
 	}
 	return tx.exec("UPDATE reads SET facts = NULL WHERE tenant = ? AND id BETWEEN ? AND ? AND length(facts) > 0",
 		t.name, readID(session, from+1), readID(session, last))
+}
+
+const (
+	keysPerInsert   = 64
+	insertSightings = "INSERT INTO sightings (session, hash, tenant, standing, task, seq) VALUES (?, ?, ?, ?, ?, ?)"
+)
+
+var insertNewSightings = insertSightings + strings.Repeat(", (?, ?, ?, ?, ?, ?)", keysPerInsert-1) + " ON CONFLICT DO NOTHING"
+
+// indexKeys takes one statement if all the keys are new, as most are. Otherwise it
+// folds each into what is known, which is harmless for those just inserted.
+func (t Tenant) indexKeys(tx *tx, session SessionID, keys []flow.Key, batch map[flow.Key][]Sighting) error {
+	after := func(s Sighting, key flow.Key) Sighting {
+		for _, later := range batch[key] {
+			s = s.then(later)
+		}
+		return s
+	}
+	row := func(args []any, key flow.Key, s Sighting) []any {
+		return append(args, int64(session), int64(key), t.name, int64(s.Standing), s.Task, s.Seq)
+	}
+	if len(keys) == keysPerInsert {
+		var args []any
+		for _, key := range keys {
+			args = row(args, key, after(Sighting{}, key))
+		}
+		if inserted, err := tx.change(insertNewSightings, args...); err != nil || inserted == keysPerInsert {
+			return err
+		}
+	}
+	for _, key := range keys {
+		known, err := t.indexed(tx, session, key)
+		if s := after(known, key); err == nil && s != known {
+			err = tx.exec(insertSightings+" ON CONFLICT (session, hash) DO UPDATE SET standing = excluded.standing, task = excluded.task, seq = excluded.seq",
+				row(nil, key, s)...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Sightings answers how one session met keys, for the length of one decision.

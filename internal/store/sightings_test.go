@@ -8,7 +8,7 @@ import (
 )
 
 func TestLargeReadsAreIndexedEarlyAndKeepTheirStanding(t *testing.T) {
-	const reads, keysEach = 5, batchBytes / 8 / 4
+	const reads, keysEach = 9, batchBytes / 8 / 4 // two batches, so that the second meets known keys
 	tenant, session := openForTest(t).Tenant("t"), &Session{ID: 1}
 	for range reads {
 		fields := make([]flow.Key, keysEach)
