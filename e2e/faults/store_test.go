@@ -97,6 +97,28 @@ func TestNoDamagedPageLetsACallThroughOrEscapesDoctor(t *testing.T) {
 	}
 }
 
+func TestTheJournalThatHooksLeaveStaysShortAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	const runs = 30
+	m, left := newMachine(t), 0
+	for range runs {
+		m.hookMails()
+		if info, err := os.Stat(store.SQLitePath(m.state) + "-wal"); err == nil {
+			if left++; info.Size() > 256<<10 {
+				t.Fatalf("the journal has grown to %d bytes", info.Size())
+			}
+		}
+	}
+	if left < runs/2 {
+		t.Errorf("only %d of %d runs left the journal", left, runs)
+	}
+	m.want(m.run("", "key", "rotate"), "status 0")
+	m.want(m.run("", "audit", "verify"), "status 0")
+	if calls := strings.Count(m.run("", "audit", "--kind", "call"), "send_email"); calls != runs {
+		t.Errorf("%d of %d records are there", calls, runs)
+	}
+}
+
 func TestADamagedJournalLosesNoTaint(t *testing.T) {
 	t.Parallel()
 	const pageSize = 4096

@@ -37,7 +37,7 @@ gemini or cursor. "memmoat install" sets this up; you do not run it yourself.`,
 			go func() { _, _ = parse() }()
 			backend, caller, unreachable := a.dial(cmd.Context())
 			if local, ok := backend.(*core.Core); ok {
-				unreachable = local.Store.LeaveJournal(cmd.Context())
+				local.LeaveJournal()
 			}
 			event, err := parse()
 			if err != nil {

@@ -55,7 +55,7 @@ func assemble(cfg *config.Config, db *store.Store) (*Core, error) {
 		return nil, errors.Join(err, db.Close())
 	}
 	c := &Core{Config: cfg, Store: db, Firewall: wall, router: api.NewRouter()}
-	c.closers = []func() error{db.Close, wall.Close}
+	c.closers = []func() error{db.Close, wall.Close} // the store first, so that it is closed last
 	wall.Register(c.router)
 	if cfg.Desktop {
 		wall.AddListener(desktopAlerts())
@@ -78,6 +78,13 @@ func (c *Core) Close() error {
 		errs = append(errs, c.closers[i]())
 	}
 	return errors.Join(errs...)
+}
+
+// LeaveJournal is for a process that is about to exit, and that runs often: see [store.Store.JournalIsShort].
+func (c *Core) LeaveJournal() {
+	if c.Store.JournalIsShort() {
+		c.closers = c.closers[1:]
+	}
 }
 
 // desktopAlerts notifies the person, but not once for each tool of a changed server.

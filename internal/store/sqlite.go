@@ -127,23 +127,16 @@ func dialSQLite(path string, key keyring.Key, parameters, pragmas string) (*sql.
 // shortJournal is as much as the next process can replay in a fraction of a millisecond.
 const shortJournal = 128 << 10
 
-// LeaveJournal is for a process that runs often and writes little. If the journal
-// is short, closing leaves it to the next process: moving it into the database and
-// starting another would cost three syncs. What was committed is as safe either way.
-func (s *Store) LeaveJournal(ctx context.Context) error {
+// JournalIsShort tells a process that runs often and writes little to exit without
+// closing the store. That leaves the journal to the next process: moving it into the
+// database would cost three syncs. What was committed is as safe either way.
+func (s *Store) JournalIsShort() bool {
 	local, ok := s.backend.(*sqlite)
 	if !ok {
-		return nil
+		return false
 	}
-	if info, err := os.Stat(local.path + "-wal"); err == nil && info.Size() > shortJournal {
-		return nil
-	}
-	return s.Tenant("").peek(ctx, func(tx *tx) error {
-		return tx.conn.Raw(func(conn any) error {
-			_, err := conn.(driver.Conn).Raw().Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-			return err
-		})
-	})
+	info, err := os.Stat(local.path + "-wal")
+	return err == nil && info.Size() <= shortJournal
 }
 
 type sqlite struct {

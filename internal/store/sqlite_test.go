@@ -85,32 +85,3 @@ func TestManyOpenANewStoreAtOnce(t *testing.T) {
 		t.Errorf("got %d records, want 40", report.Records)
 	}
 }
-
-func TestAJournalThatIsLeftStaysShortAndLosesNothing(t *testing.T) {
-	const runs = 30
-	dir, left := t.TempDir(), 0
-	for range runs {
-		s := openSQLiteForTest(t, dir)
-		if err := s.LeaveJournal(t.Context()); err != nil {
-			t.Fatal(err)
-		}
-		appendRecords(t, s.Tenant("a"), 1, time.Now())
-		if err := s.Close(); err != nil {
-			t.Fatal(err)
-		}
-		if info, err := os.Stat(SQLitePath(dir) + "-wal"); err == nil {
-			if left++; info.Size() > 2*shortJournal {
-				t.Fatalf("the journal has grown to %d bytes", info.Size())
-			}
-		}
-	}
-	if left < runs/2 {
-		t.Errorf("only %d of %d runs left the journal", left, runs)
-	}
-	if err := RotateKey(t.Context(), dir, false); err != nil {
-		t.Fatal(err)
-	}
-	if report := wantBreach(t, openSQLiteForTest(t, dir).Tenant("a"), 0, ""); report.Records != runs {
-		t.Errorf("%d of %d records are there", report.Records, runs)
-	}
-}
