@@ -46,6 +46,9 @@ func (w *walker) run(args []string, stdin string) string {
 	}
 	dir, name := splitProgram(args[0])
 	c := &command{walker: w, name: name, args: args[1:], stdin: stdin, out: Unseen}
+	if !list(" git gh echo ").has(name) { // whose messages often quote code
+		w.noticeIndex(strings.Join(c.args, " "))
+	}
 	h := handlerOf(name)
 	_, written := w.files[w.path(args[0])]
 	installed := dir == "" || strings.HasSuffix(dir, "bin/") && !written

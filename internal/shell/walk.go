@@ -259,6 +259,7 @@ func (w *walker) loop(loop *syntax.WordIter, body []*syntax.Stmt) string {
 	}
 	out := ""
 	for _, item := range items {
+		w.noticeIndex(item)
 		w.setVariable(loop.Name.Value, item)
 		out = join(out, w.block(body, Unseen))
 	}

@@ -119,7 +119,6 @@ func (w *walker) fields(words []*syntax.Word) []string {
 			if len(args) > maxWords {
 				return append(args, Unseen)
 			}
-			w.noticeIndex(text)
 			args = append(args, strings.FieldsFunc(text, func(r rune) bool { return r == split })...)
 			if text == "" {
 				args = append(args, "")
