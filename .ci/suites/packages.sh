@@ -29,6 +29,7 @@ chmod +x "$tools/cross/go"
   done
 )
 
+go mod graph >/dev/null # fetches the go.mod files that a module which uses this one must read
 MEMMOAT_TEST_SERVER=$tools/packages/node_modules/.bin/mcp-server-filesystem \
   MEMMOAT_TEST_PRE_COMMIT=$tools/pre-commit/bin/pre-commit \
   go test -tags integration -count 1 ./e2e/packages
