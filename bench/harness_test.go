@@ -4,6 +4,7 @@ package bench
 
 import (
 	"bufio"
+	"encoding/json/v2"
 	"flag"
 	"io"
 	"os"
@@ -13,8 +14,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/cli/clitest"
 	"memmoat/internal/config"

@@ -2,14 +2,13 @@ package bench
 
 import (
 	"crypto/rand"
+	"encoding/json/v2"
 	"flag"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat"
 	"memmoat/internal/api"

@@ -1,11 +1,10 @@
 package faults_test
 
 import (
+	"encoding/json/jsontext"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/api/apitest"

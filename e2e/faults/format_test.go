@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"crypto/sha256"
+	"encoding/json/jsontext"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,8 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/api/apitest"

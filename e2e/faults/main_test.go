@@ -5,6 +5,7 @@ package faults_test
 import (
 	"bufio"
 	"bytes"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"os"
@@ -14,8 +15,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/cli"
 	"memmoat/internal/mcp/wire"

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"encoding/json/v2"
 	"flag"
 	"fmt"
 	"io"
@@ -11,8 +12,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/listener"
 )

@@ -4,10 +4,9 @@
 package flow_test
 
 import (
+	"encoding/json/v2"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/api"
 	"memmoat/internal/api/apitest"

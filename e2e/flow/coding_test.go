@@ -3,6 +3,7 @@
 package flow_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"memmoat/internal/cli/clitest"

@@ -2,8 +2,7 @@ package agent
 
 import (
 	"context"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"memmoat/internal/llm"
 	"memmoat/internal/mcp"

@@ -1,9 +1,8 @@
 package api
 
 import (
+	"encoding/json/jsontext"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Operations on checkpoints. Those on memories show, trace, review and forget them too.

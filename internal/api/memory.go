@@ -1,9 +1,8 @@
 package api
 
 import (
+	"encoding/json/jsontext"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Operations on memories. Each one that returns a memory's text to an agent

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"

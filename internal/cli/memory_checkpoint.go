@@ -2,9 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"fmt"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"

@@ -6,11 +6,10 @@ package collab
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/agent"
 	"memmoat/internal/llm"

@@ -4,12 +4,11 @@ package core_test
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/api/apitest"

@@ -1,13 +1,12 @@
 package demo
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/mcp/wire"
 )

@@ -3,6 +3,7 @@ package embed
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json/v2"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -14,7 +15,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/tphakala/simd/f32"
 	"pgregory.net/rapid"
 

@@ -5,11 +5,11 @@ package embed
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/v2"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/tphakala/simd/f32"
 )
 

@@ -1,10 +1,9 @@
 package flow
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Actions says what a call with these arguments would do.

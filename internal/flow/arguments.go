@@ -2,12 +2,11 @@ package flow
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // argument is one string, number or boolean anywhere in a call's arguments.

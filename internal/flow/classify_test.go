@@ -1,10 +1,9 @@
 package flow_test
 
 import (
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/flow"
 )

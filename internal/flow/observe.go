@@ -2,10 +2,9 @@ package flow
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (

@@ -1,14 +1,13 @@
 package flow
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"slices"
 	"strings"
 
 	"memmoat/internal/jsonstring"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (

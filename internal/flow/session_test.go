@@ -1,11 +1,10 @@
 package flow_test
 
 import (
+	"encoding/json/jsontext"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/flow"
 )

@@ -1,12 +1,11 @@
 package flow_test
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/flow"
 )

@@ -1,13 +1,12 @@
 package hook_test
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/agents"
 	"memmoat/internal/api"

@@ -2,9 +2,8 @@ package hook
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 )

@@ -2,10 +2,10 @@ package jsonstring
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
 	_ "memmoat/internal/seeded"

@@ -4,6 +4,7 @@
 package listener
 
 import (
+	"encoding/json/v2"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,8 +12,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/proc"
 	"memmoat/internal/safefile"

@@ -2,10 +2,10 @@ package llm
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"regexp"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
 	_ "memmoat/internal/seeded"

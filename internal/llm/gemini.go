@@ -2,11 +2,10 @@ package llm
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"fmt"
 	"net/url"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // gemini is the generateContent format.

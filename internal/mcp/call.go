@@ -1,10 +1,9 @@
 package mcp
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/approval"

@@ -3,13 +3,12 @@ package mcp
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json/jsontext"
 	"maps"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/mcp/transport"
 	"memmoat/internal/mcp/wire"

@@ -3,8 +3,7 @@ package mcp
 import (
 	"context"
 	"crypto/rand"
-
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/approval"

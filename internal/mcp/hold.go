@@ -3,11 +3,10 @@ package mcp
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json/jsontext"
 	"fmt"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/approval"

@@ -2,10 +2,9 @@ package mcp
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"slices"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/jsonstring"
 	"memmoat/internal/mcp/wire"

@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"runtime"
@@ -8,8 +9,6 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/mcp"
 	"memmoat/internal/mcp/transport"

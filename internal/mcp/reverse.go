@@ -2,10 +2,9 @@ package mcp
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/mcp/wire"
 )

@@ -1,9 +1,8 @@
 package mcp
 
 import (
+	"encoding/json/jsontext"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/mcp/wire"

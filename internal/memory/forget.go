@@ -2,11 +2,10 @@ package memory
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/store"

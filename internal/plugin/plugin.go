@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/safefile"
 )

@@ -1,14 +1,13 @@
 package sandbox
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/proc"
 	"memmoat/internal/safefile"

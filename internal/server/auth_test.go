@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -9,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 

@@ -3,13 +3,12 @@ package server
 import (
 	"cmp"
 	"encoding"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"path"
 	"reflect"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 )

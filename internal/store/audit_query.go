@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/api"
 )

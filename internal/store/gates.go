@@ -3,12 +3,11 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json/v2"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/api"
 )

@@ -5,13 +5,13 @@ import (
 	"context"
 	"database/sql"
 	"encoding/binary"
+	"encoding/json/v2"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/api"
 	"memmoat/internal/flow"

@@ -2,9 +2,8 @@ package store
 
 import (
 	"context"
+	"encoding/json/v2"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/api"
 	"memmoat/internal/flow"

@@ -9,10 +9,9 @@ package ui
 import (
 	"context"
 	"embed"
+	"encoding/json/v2"
 	"io/fs"
 	"net/http"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/api"
 	"memmoat/internal/files"

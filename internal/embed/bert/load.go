@@ -4,6 +4,7 @@
 package bert
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/edsrzf/mmap-go"
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/safefile"
 )

@@ -2,12 +2,11 @@ package bert
 
 import (
 	"encoding/binary"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
 	"unsafe"
-
-	"github.com/go-json-experiment/json"
 )
 
 // tensors gives views of the float32 tensors of a safetensors file. The first

@@ -3,6 +3,7 @@
 package llmtest
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,8 +13,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/config"
 	"memmoat/internal/llm"

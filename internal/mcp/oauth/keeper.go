@@ -2,12 +2,11 @@ package oauth
 
 import (
 	"crypto/sha256"
+	"encoding/json/v2"
 	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"memmoat/internal/safefile"
 	"memmoat/internal/vault"

@@ -3,10 +3,9 @@ package tools
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/api"
 	"memmoat/internal/fence"

@@ -4,9 +4,8 @@
 package transport
 
 import (
+	"encoding/json/jsontext"
 	"errors"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"memmoat/internal/mcp/wire"
 )

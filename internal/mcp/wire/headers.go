@@ -2,15 +2,15 @@ package wire
 
 import (
 	"encoding/base64"
+	"encoding/json/jsontext"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
 
-	"memmoat/internal/jsonstring"
-
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
+
+	"memmoat/internal/jsonstring"
 )
 
 // Headers of the streamable HTTP transport.

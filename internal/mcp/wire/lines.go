@@ -3,12 +3,11 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A LineReader reads newline-delimited messages in bounded memory.

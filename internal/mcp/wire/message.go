@@ -7,13 +7,12 @@ package wire
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"io"
 
 	"memmoat/internal/jsonstring"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxMessage is the size of the largest message, in bytes.

@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	stdjson "encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"net/http"
@@ -10,11 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"memmoat/internal/jsonstring"
-
-	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
+	"memmoat/internal/jsonstring"
 	_ "memmoat/internal/seeded"
 )
 

@@ -4,11 +4,10 @@ package value
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Text returns what a reader would see in the valid JSON v: a line for each

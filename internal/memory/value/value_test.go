@@ -1,10 +1,9 @@
 package value
 
 import (
+	"encoding/json/jsontext"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const sample = `{"name": "\u0041na", "age": 31, "tags": ["a", "b"], "home": {"city": "Porto"}, "id": 9007199254740993}`
