@@ -17,17 +17,18 @@ type Field struct {
 
 const bareKey = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-// quote writes a string that JSON and TOML read alike.
+// quote writes a string that JSON and TOML read alike. Bytes that are not UTF-8, as
+// in a path from a file saved as Latin-1, stay as they are.
 func quote(s string) string {
 	b := []byte{'"'}
-	for _, r := range s {
+	for _, c := range []byte(s) {
 		switch {
-		case r == '"' || r == '\\':
-			b = append(b, '\\', byte(r))
-		case r < ' ' || r == 0x7f:
-			b = fmt.Appendf(b, `\u%04x`, r)
+		case c == '"' || c == '\\':
+			b = append(b, '\\', c)
+		case c < ' ' || c == 0x7f:
+			b = fmt.Appendf(b, `\u%04x`, c)
 		default:
-			b = append(b, string(r)...)
+			b = append(b, c)
 		}
 	}
 	return string(append(b, '"'))
