@@ -14,7 +14,7 @@ func NewRouter() *Router {
 }
 
 // Handle makes fn answer op.
-func Handle[Req, Res any](r *Router, op Op[Req, Res], fn func(context.Context, Caller, Req) (Res, error)) {
+func (r *Router) Handle[Req, Res any](op Op[Req, Res], fn func(context.Context, Caller, Req) (Res, error)) {
 	r.handlers[op.Spec] = func(ctx context.Context, caller Caller, req, res any) (err error) {
 		*res.(*Res), err = fn(ctx, caller, *req.(*Req))
 		return err

@@ -97,7 +97,7 @@ func (a *app) close() error {
 }
 
 // ask runs one operation as the person.
-func ask[Req, Res any](a *app, cmd *cobra.Command, op api.Op[Req, Res], req Req) (res Res, err error) {
+func (a *app) ask[Req, Res any](cmd *cobra.Command, op api.Op[Req, Res], req Req) (res Res, err error) {
 	conn, err := a.person(cmd.Context())
 	if err != nil {
 		return res, err
@@ -106,8 +106,8 @@ func ask[Req, Res any](a *app, cmd *cobra.Command, op api.Op[Req, Res], req Req)
 }
 
 // askAndShow runs one operation as the person and prints its result.
-func askAndShow[Req, Res any](a *app, cmd *cobra.Command, op api.Op[Req, Res], req Req, text func(*printer, Res)) error {
-	res, err := ask(a, cmd, op, req)
+func (a *app) askAndShow[Req, Res any](cmd *cobra.Command, op api.Op[Req, Res], req Req, text func(*printer, Res)) error {
+	res, err := a.ask(cmd, op, req)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (a *app) showAudit(cmd *cobra.Command, req api.AuditRequest, follow bool) e
 		req.After, req.Limit = &last, page
 	}
 	for {
-		res, err := ask(a, cmd, api.Audit, req)
+		res, err := a.ask(cmd, api.Audit, req)
 		if err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 		Use: "verify", Short: "Check that no record was edited or removed; exit 1 if one was", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.onlyLooks = true
-			report, err := ask(a, cmd, api.VerifyAudit, api.Empty{})
+			report, err := a.ask(cmd, api.VerifyAudit, api.Empty{})
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ const listedArguments = 400
 func (a *app) gateCommand() *cobra.Command {
 	var req api.GatesRequest
 	list := func(cmd *cobra.Command, _ []string) error {
-		return askAndShow(a, cmd, api.Gates, req, func(p *printer, res api.GatesResult) {
+		return a.askAndShow(cmd, api.Gates, req, func(p *printer, res api.GatesResult) {
 			if len(res.Gates) == 0 {
 				p.line(good, "Nothing is held.")
 				return
@@ -28,6 +28,7 @@ func (a *app) gateCommand() *cobra.Command {
 			}
 			p.line(plain, "Decide with `memmoat gate approve ID` or `memmoat gate deny ID`.")
 		})
+
 	}
 	cmd := &cobra.Command{
 		Use:   "gate",
@@ -58,12 +59,13 @@ func (a *app) gateShowCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "show ID", Short: "Show a held call with all of its data", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return askAndShow(a, cmd, api.AwaitGate, api.AwaitRequest{ID: args[0]}, func(p *printer, gate api.Gate) {
+			return a.askAndShow(cmd, api.AwaitGate, api.AwaitRequest{ID: args[0]}, func(p *printer, gate api.Gate) {
 				printGate(p, gate)
 				arguments := jsontext.Value(gate.Arguments)
-				_ = arguments.Indent(jsontext.WithIndent("  ")) // arguments that were cut stay as they are
+				_ = arguments.Indent(jsontext.WithIndent("  "))
 				p.block(string(arguments))
 			})
+
 		},
 	}
 }
@@ -74,13 +76,14 @@ func (a *app) gateDecideCommand(approve bool) *cobra.Command {
 		Use: "deny ID", Short: "Refuse a held call", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req := api.DecideRequest{ID: args[0], Approve: approve, Reach: api.Reach(reach)}
-			return askAndShow(a, cmd, api.Decide, req, func(p *printer, gate api.Gate) {
+			return a.askAndShow(cmd, api.Decide, req, func(p *printer, gate api.Gate) {
 				if approve {
 					p.line(good, "Approved %s (%s). It runs now if the agent is waiting, or else when it tries again.", gate.ID, gate.Tool)
 				} else {
 					p.line(plain, "Denied %s (%s).", gate.ID, gate.Tool)
 				}
 			})
+
 		},
 	}
 	if approve {
@@ -94,7 +97,7 @@ func (a *app) grantsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "grants", Short: "List standing approvals", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return askAndShow(a, cmd, api.Grants, api.Empty{}, func(p *printer, res api.GrantsResult) {
+			return a.askAndShow(cmd, api.Grants, api.Empty{}, func(p *printer, res api.GrantsResult) {
 				if len(res.Grants) == 0 {
 					p.line(plain, "There are no standing approvals.")
 					return
@@ -105,6 +108,7 @@ func (a *app) grantsCommand() *cobra.Command {
 				}
 				p.table(rows)
 			})
+
 		},
 	}
 }
@@ -113,7 +117,7 @@ func (a *app) revokeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "revoke ID", Short: "Withdraw a standing approval", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return askAndShow(a, cmd, api.Revoke, api.GrantID{ID: args[0]}, func(p *printer, _ api.Empty) { p.line(plain, "Revoked %s.", args[0]) })
+			return a.askAndShow(cmd, api.Revoke, api.GrantID{ID: args[0]}, func(p *printer, _ api.Empty) { p.line(plain, "Revoked %s.", args[0]) })
 		},
 	}
 }

@@ -25,9 +25,9 @@ func (a *app) memoryCommands() []*cobra.Command {
 
 // act runs one operation as the agent if asAgent is set or the environment names
 // one, and else as the person.
-func act[Req, Res any](a *app, cmd *cobra.Command, asAgent bool, op api.Op[Req, Res], req Req) (res Res, err error) {
+func (a *app) act[Req, Res any](cmd *cobra.Command, asAgent bool, op api.Op[Req, Res], req Req) (res Res, err error) {
 	if !asAgent && os.Getenv("MEMMOAT_AGENT") == "" {
-		return ask(a, cmd, op, req)
+		return a.ask(cmd, op, req)
 	}
 	backend, caller, err := a.dial(cmd.Context())
 	if a.onlyLooks && store.Unwritable(err) {
@@ -40,8 +40,8 @@ func act[Req, Res any](a *app, cmd *cobra.Command, asAgent bool, op api.Op[Req, 
 }
 
 // actAndShow is act that prints the result.
-func actAndShow[Req, Res any](a *app, cmd *cobra.Command, asAgent bool, op api.Op[Req, Res], req Req, text func(*printer, Res)) error {
-	res, err := act(a, cmd, asAgent, op, req)
+func (a *app) actAndShow[Req, Res any](cmd *cobra.Command, asAgent bool, op api.Op[Req, Res], req Req, text func(*printer, Res)) error {
+	res, err := a.act(cmd, asAgent, op, req)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (a *app) writeCommand(req *api.RememberRequest, words func(args []string) [
 		if err := cmp.Or(errs[:]...); err != nil {
 			return err
 		}
-		return storeAndShow(a, cmd, false, api.Remember, *req)
+		return a.storeAndShow(cmd, false, api.Remember, *req)
 	}}
 	cmd.Flags().StringSliceVarP(&req.Tags, "tag", "t", nil, "add a `tag`")
 	cmd.Flags().BoolVar(&req.Pinned, "pin", false, "rank it higher, and never let it fade")
@@ -96,8 +96,8 @@ func (a *app) writeCommand(req *api.RememberRequest, words func(args []string) [
 }
 
 // storeAndShow runs a write, and reports a quarantine as a finding.
-func storeAndShow[Req any](a *app, cmd *cobra.Command, asAgent bool, op api.Op[Req, api.RememberResult], req Req) error {
-	res, err := act(a, cmd, asAgent, op, req)
+func (a *app) storeAndShow[Req any](cmd *cobra.Command, asAgent bool, op api.Op[Req, api.RememberResult], req Req) error {
+	res, err := a.act(cmd, asAgent, op, req)
 	if err == nil {
 		err = a.show(res, func(p *printer) { p.line(plain, "%s", res.Message) })
 	}
@@ -125,7 +125,7 @@ the hits taint its session as they would over MCP.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Query, a.onlyLooks = strings.Join(args, " "), true
-			return actAndShow(a, cmd, !isTerminal(a.stdout), api.Recall, req, func(p *printer, res api.RecallResult) {
+			return a.actAndShow(cmd, !isTerminal(a.stdout), api.Recall, req, func(p *printer, res api.RecallResult) {
 				p.block(res.Text)
 				if req.Explain && len(res.Hits) > 0 {
 					printExplanations(p, res.Hits)
@@ -134,6 +134,7 @@ the hits taint its session as they would over MCP.`,
 					fmt.Fprintln(a.stderr, "memmoat:", fence.Line(res.Warning))
 				}
 			})
+
 		},
 	}
 	bindSelection(cmd, &req.Selection, api.DefaultRecallLimit)
@@ -166,7 +167,7 @@ func (a *app) forgetCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			var errs []error
 			for _, id := range ids {
-				errs = append(errs, actAndShow(a, cmd, false, api.Forget, api.MemoryRef{ID: id}, func(p *printer, res api.ForgetResult) {
+				errs = append(errs, a.actAndShow(cmd, false, api.Forget, api.MemoryRef{ID: id}, func(p *printer, res api.ForgetResult) {
 					p.line(plain, "Erased %s.", strings.Join(res.IDs, ", "))
 					if len(res.Scrubbed) > 0 {
 						p.line(plain, "Took its text out of %s.", strings.Join(res.Scrubbed, ", "))

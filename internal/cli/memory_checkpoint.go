@@ -12,13 +12,14 @@ import (
 
 func (a *app) checkpointCommand() *cobra.Command {
 	list := func(cmd *cobra.Command, args []string) error {
-		return actAndShow(a, cmd, false, api.Checkpoints, api.CheckpointsRequest{Name: cmp.Or(args...)}, func(p *printer, res api.MemoriesResult) {
+		return a.actAndShow(cmd, false, api.Checkpoints, api.CheckpointsRequest{Name: cmp.Or(args...)}, func(p *printer, res api.MemoriesResult) {
 			if len(res.Memories) == 0 {
 				p.line(plain, "No checkpoints.")
 				return
 			}
 			printMemories(p, res.Memories)
 		})
+
 	}
 	cmd := &cobra.Command{
 		Use: "checkpoint", Short: "Save, list and resume an agent's state", Args: cobra.NoArgs, RunE: list,
@@ -30,7 +31,7 @@ func (a *app) checkpointCommand() *cobra.Command {
 		Use: "resume [NAME]", Short: "Print the latest checkpoint", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req := api.ResumeCheckpointRequest{ID: id, Name: cmp.Or(args...)}
-			return actAndShow(a, cmd, !isTerminal(a.stdout), api.ResumeCheckpoint, req, func(p *printer, c api.Checkpoint) { p.block(c.Text) })
+			return a.actAndShow(cmd, !isTerminal(a.stdout), api.ResumeCheckpoint, req, func(p *printer, c api.Checkpoint) { p.block(c.Text) })
 		},
 	}
 	resume.Flags().StringVar(&id, "id", "", "an earlier version, by its `id`")
@@ -53,5 +54,5 @@ func (a *app) saveCheckpoint(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf(`a checkpoint is a JSON object with "state", "messages" and "note": %w`, err)
 	}
 	saved.Name = args[0]
-	return storeAndShow(a, cmd, true, api.SaveCheckpoint, saved.CheckpointRequest)
+	return a.storeAndShow(cmd, true, api.SaveCheckpoint, saved.CheckpointRequest)
 }

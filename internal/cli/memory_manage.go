@@ -30,7 +30,7 @@ func (a *app) listMemoriesCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List memories, latest first", Args: cobra.NoArgs}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a.onlyLooks = true
-		return actAndShow(a, cmd, false, api.Memories, req, func(p *printer, res api.MemoriesResult) {
+		return a.actAndShow(cmd, false, api.Memories, req, func(p *printer, res api.MemoriesResult) {
 			if len(res.Memories) == 0 {
 				p.line(plain, "No memories. Add one with `memmoat remember TEXT`.")
 				return
@@ -39,6 +39,7 @@ func (a *app) listMemoriesCommand() *cobra.Command {
 				p.line(dim, "There may be more: add --offset %d.", req.Offset+len(res.Memories))
 			}
 		})
+
 	}
 	bindSelection(cmd, &req.Selection, api.DefaultListLimit)
 	cmd.Flags().BoolVar(&req.All, "all", false, "also superseded, expired, quarantined and rolled back ones")
@@ -78,7 +79,7 @@ func (a *app) showMemoryCommand() *cobra.Command {
 		Use: "show ID", Short: "Show a memory with its provenance and history", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.onlyLooks = true
-			return actAndShow(a, cmd, false, api.GetMemory, api.MemoryRef{ID: args[0]}, printMemory)
+			return a.actAndShow(cmd, false, api.GetMemory, api.MemoryRef{ID: args[0]}, printMemory)
 		},
 	}
 }
@@ -122,7 +123,7 @@ func (a *app) updateCommands() []*cobra.Command {
 			if err := fill(&req, args[1:]); err != nil {
 				return err
 			}
-			return actAndShow(a, cmd, false, api.UpdateMemory, req, func(p *printer, m api.Memory) { p.line(plain, "Updated %s.", m.ID) })
+			return a.actAndShow(cmd, false, api.UpdateMemory, req, func(p *printer, m api.Memory) { p.line(plain, "Updated %s.", m.ID) })
 		}}
 	}
 	pin := func(pinned bool) func(*api.UpdateMemoryRequest, []string) error {
@@ -147,10 +148,10 @@ func (a *app) updateCommands() []*cobra.Command {
 }
 
 // plainCommand runs an operation that takes nothing.
-func plainCommand[Res any](a *app, use, short string, op api.Op[api.Empty, Res], text func(*printer, Res)) *cobra.Command {
+func (a *app) plainCommand[Res any](use, short string, op api.Op[api.Empty, Res], text func(*printer, Res)) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		stop := a.showElapsed(short)
-		res, err := ask(a, cmd, op, api.Empty{})
+		res, err := a.ask(cmd, op, api.Empty{})
 		if stop(); err != nil {
 			return err
 		}
@@ -160,12 +161,13 @@ func plainCommand[Res any](a *app, use, short string, op api.Op[api.Empty, Res],
 
 func (a *app) upkeepCommands() []*cobra.Command {
 	return []*cobra.Command{
-		plainCommand(a, "namespaces", "List the namespaces that hold memories", api.Namespaces, func(p *printer, res api.NamespacesResult) {
+		a.plainCommand("namespaces", "List the namespaces that hold memories", api.Namespaces, func(p *printer, res api.NamespacesResult) {
 			for _, name := range res.Namespaces {
 				p.line(plain, "%s", cmp.Or(name, "(default)"))
 			}
 		}),
-		plainCommand(a, "stats", "Count memories", api.MemoryStats, func(p *printer, res api.MemoryStatsResult) {
+
+		a.plainCommand("stats", "Count memories", api.MemoryStats, func(p *printer, res api.MemoryStatsResult) {
 			var rows [][]string
 			for _, trust := range []api.Trust{api.TrustUser, api.TrustAgent, api.TrustNone} {
 				rows = append(rows, []string{"active, " + string(trust), strconv.Itoa(res.ByTrust[trust])})
@@ -175,10 +177,12 @@ func (a *app) upkeepCommands() []*cobra.Command {
 			}
 			p.table(append(rows, []string{"checkpoints", strconv.Itoa(res.Checkpoints)}))
 		}),
-		plainCommand(a, "consolidate", "Fold duplicates, and let unused memories sink", api.Consolidate, func(p *printer, res api.ConsolidateResult) {
+
+		a.plainCommand("consolidate", "Fold duplicates, and let unused memories sink", api.Consolidate, func(p *printer, res api.ConsolidateResult) {
 			p.line(plain, "Examined %d: %d folded, %d faded, %d revived. Nothing was deleted.", res.Examined, res.Folded, res.Faded, res.Revived)
 		}),
-		plainCommand(a, "reindex", "Build the search index anew", api.Reindex, func(p *printer, _ api.Empty) { p.line(plain, "The index is rebuilt.") }),
+
+		a.plainCommand("reindex", "Build the search index anew", api.Reindex, func(p *printer, _ api.Empty) { p.line(plain, "The index is rebuilt.") }),
 		{Use: "embed", Short: "Give every memory a vector now", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			res, err := a.embedAll(cmd)
 			if err != nil {
@@ -198,7 +202,7 @@ func (a *app) upkeepCommands() []*cobra.Command {
 func (a *app) embedAll(cmd *cobra.Command) (api.EmbedResult, error) {
 	defer a.progress("")
 	for {
-		res, err := ask(a, cmd, api.EmbedPending, api.Empty{})
+		res, err := a.ask(cmd, api.EmbedPending, api.Empty{})
 		if err != nil || res.Pending == 0 {
 			return res, err
 		}

@@ -13,7 +13,7 @@ import (
 func (a *app) quarantineCommand() *cobra.Command {
 	list := func(cmd *cobra.Command, _ []string) error {
 		req := api.MemoriesRequest{State: api.Quarantined, Selection: api.Selection{Below: true, Limit: api.MaxPage}}
-		return askAndShow(a, cmd, api.Memories, req, printQuarantine)
+		return a.askAndShow(cmd, api.Memories, req, printQuarantine)
 	}
 	cmd := &cobra.Command{
 		Use: "quarantine", Short: "Review flagged memories, and release or drop them", Args: cobra.NoArgs, RunE: list,
@@ -48,9 +48,10 @@ func (a *app) reviewCommand(name string) *cobra.Command {
 		short = "Trust memories as your own, so that their addresses vouch"
 	}
 	return &cobra.Command{Use: name + " ID...", Short: short, Args: cobra.MinimumNArgs(1), RunE: func(cmd *cobra.Command, ids []string) error {
-		return askAndShow(a, cmd, api.ReviewMemories, api.ReviewMemoriesRequest{IDs: ids, Approve: approve}, func(p *printer, res api.MemoriesResult) {
+		return a.askAndShow(cmd, api.ReviewMemories, api.ReviewMemoriesRequest{IDs: ids, Approve: approve}, func(p *printer, res api.MemoriesResult) {
 			printMemories(p, res.Memories)
 		})
+
 	}}
 }
 
@@ -59,7 +60,7 @@ func (a *app) traceCommand() *cobra.Command {
 		Use: "trace ID", Short: "Show what a memory came from, and what came from it", Args: cobra.ExactArgs(1),
 		Example: `  memmoat trace m0fmj`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return askAndShow(a, cmd, api.Trace, api.MemoryRef{ID: args[0]}, func(p *printer, res api.TraceResult) {
+			return a.askAndShow(cmd, api.Trace, api.MemoryRef{ID: args[0]}, func(p *printer, res api.TraceResult) {
 				m := res.Memory
 				p.line(bold, "%s (%s) %s", m.ID, m.Trust, summary(m))
 				p.line(dim, "written %s in session %s, origin: %s", when(m.Written), m.Provenance.Session, m.Provenance.Origin)
@@ -69,6 +70,7 @@ func (a *app) traceCommand() *cobra.Command {
 					p.line(dim, "Only the nearest %d are shown.", api.MaxPage)
 				}
 			})
+
 		},
 	}
 }
@@ -105,7 +107,7 @@ func (a *app) taintCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.ID = cmp.Or(args...)
-			return askAndShow(a, cmd, api.Taint, req, printSweep)
+			return a.askAndShow(cmd, api.Taint, req, printSweep)
 		},
 	}
 	cmd.Flags().StringVar(&req.Session, "session", "", "the `id` of a session, such as s12")
@@ -132,7 +134,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 			if req.To, err = moment.Ago(args[0]); err != nil {
 				return err
 			}
-			return askAndShow(a, cmd, api.Rollback, req, printSweep)
+			return a.askAndShow(cmd, api.Rollback, req, printSweep)
 		},
 	}
 	bindPreview(cmd, &req.Preview)
@@ -160,12 +162,13 @@ func (a *app) undoCommand() *cobra.Command {
 		Example: `  memmoat undo list
   memmoat undo`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return askAndShow(a, cmd, api.UndoSweep, api.UndoSweepRequest{ID: cmp.Or(args...)}, func(p *printer, sweep api.Sweep) {
+			return a.askAndShow(cmd, api.UndoSweep, api.UndoSweepRequest{ID: cmp.Or(args...)}, func(p *printer, sweep api.Sweep) {
 				p.line(plain, "Undid the %s, which had set aside %d.", sweep.What, sweep.Count)
 			})
+
 		},
 	}
-	cmd.AddCommand(plainCommand(a, "list", "List the taints and rollbacks that stand", api.Sweeps, func(p *printer, res api.SweepsResult) {
+	cmd.AddCommand(a.plainCommand("list", "List the taints and rollbacks that stand", api.Sweeps, func(p *printer, res api.SweepsResult) {
 		if len(res.Sweeps) == 0 {
 			p.line(plain, "There is nothing to undo.")
 		}

@@ -65,7 +65,7 @@ func exportFormat(format, path string) (memoryWriter, error) {
 func (a *app) export(cmd *cobra.Command, req api.MemoriesRequest, w io.Writer, write memoryWriter) error {
 	out := bufio.NewWriter(w)
 	for count := 0; ; {
-		page, err := act(a, cmd, false, api.Memories, req)
+		page, err := a.act(cmd, false, api.Memories, req)
 		for _, m := range page.Memories {
 			err = cmp.Or(err, write(out, m))
 		}
@@ -118,7 +118,7 @@ func (a *app) importMemories(cmd *cobra.Command, source string, memories []api.M
 	done := 0
 	for batch := range slices.Chunk(memories, api.MaxPage) {
 		a.progress("Imported %d of %d", done, len(memories))
-		res, err := act(a, cmd, false, api.Import, api.ImportRequest{Source: source, Memories: batch})
+		res, err := a.act(cmd, false, api.Import, api.ImportRequest{Source: source, Memories: batch})
 		if a.progress(""); err != nil {
 			return fmt.Errorf("%s, after importing %d memories: %w. Mend that and import it again: nothing is stored twice", source, done, err)
 		}

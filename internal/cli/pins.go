@@ -19,7 +19,7 @@ func serverAndTool(args []string) (server, tool string) {
 func (a *app) pinsCommand() *cobra.Command {
 	list := func(cmd *cobra.Command, args []string) error {
 		server, tool := serverAndTool(args)
-		return askAndShow(a, cmd, api.Pins, api.PinsRequest{Server: server, Tool: tool}, printPins)
+		return a.askAndShow(cmd, api.Pins, api.PinsRequest{Server: server, Tool: tool}, printPins)
 	}
 	cmd := &cobra.Command{
 		Use:   "pins",
@@ -68,7 +68,7 @@ func (a *app) pinsDiffCommand() *cobra.Command {
 		Use: "diff [SERVER [TOOL]]", Short: "Show what changed in blocked tools; exit 1 if there are any", Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, tool := serverAndTool(args)
-			res, err := ask(a, cmd, api.Pins, api.PinsRequest{Server: server, Tool: tool, Blocked: true})
+			res, err := a.ask(cmd, api.Pins, api.PinsRequest{Server: server, Tool: tool, Blocked: true})
 			if err != nil {
 				return err
 			}
@@ -91,11 +91,12 @@ func (a *app) pinsAcceptCommand() *cobra.Command {
 		Use: "accept SERVER [TOOL]", Short: "Accept one changed tool, or all of a server's that are not flagged", Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Server, req.Tool = serverAndTool(args)
-			return askAndShow(a, cmd, api.AcceptPins, req, func(p *printer, res api.PinsResult) {
+			return a.askAndShow(cmd, api.AcceptPins, req, func(p *printer, res api.PinsResult) {
 				for _, pin := range res.Pins {
 					p.line(good, "Accepted %s %s (%s).", pin.Server, pin.Tool, pin.Digest[:shortDigest])
 				}
 			})
+
 		},
 	}
 	cmd.Flags().BoolVar(&req.Flagged, "flagged", false, "accept the named tool in spite of its findings")

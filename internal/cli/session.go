@@ -28,7 +28,7 @@ func (a *app) meantSession(cmd *cobra.Command, id string) (string, error) {
 }
 
 func (a *app) listSessions(cmd *cobra.Command, _ []string) error {
-	return askAndShow(a, cmd, api.Sessions, api.SessionsRequest{Limit: 20}, func(p *printer, res api.SessionsResult) {
+	return a.askAndShow(cmd, api.Sessions, api.SessionsRequest{Limit: 20}, func(p *printer, res api.SessionsResult) {
 		if len(res.Sessions) == 0 {
 			p.line(plain, "No agent has had a session yet.")
 			return
@@ -39,6 +39,7 @@ func (a *app) listSessions(cmd *cobra.Command, _ []string) error {
 		}
 		p.table(rows)
 	})
+
 }
 
 func sessionState(s api.Session) string {
@@ -73,9 +74,10 @@ still holds what it read, and is trusted all the same.`,
 			if err != nil {
 				return err
 			}
-			return askAndShow(a, cmd, api.Reset, api.ResetRequest{Session: id}, func(p *printer, s api.Session) {
+			return a.askAndShow(cmd, api.Reset, api.ResetRequest{Session: id}, func(p *printer, s api.Session) {
 				p.line(good, "The session starts over as %s, untainted.", s.ID)
 			})
+
 		},
 	})
 	return cmd
@@ -97,9 +99,10 @@ and calls that stray from it are flagged. It starts a new task.`,
 			if session, err = a.meantSession(cmd, session); err != nil {
 				return err
 			}
-			return askAndShow(a, cmd, api.SetGoal, api.GoalRequest{Goal: strings.Join(args, " "), Session: session}, func(p *printer, res api.GoalResult) {
+			return a.askAndShow(cmd, api.SetGoal, api.GoalRequest{Goal: strings.Join(args, " "), Session: session}, func(p *printer, res api.GoalResult) {
 				p.line(good, "Session %s: %s", res.Session, res.Message)
 			})
+
 		},
 	}
 	cmd.Flags().StringVar(&session, "session", "", "the session's `id` (default: the one last active)")
@@ -133,11 +136,12 @@ func (a *app) unpauseCommand() *cobra.Command {
 }
 
 func (a *app) pause(cmd *cobra.Command, length time.Duration) error {
-	return askAndShow(a, cmd, api.Pause, api.PauseRequest{Seconds: int64(length.Seconds())}, func(p *printer, res api.PauseResult) {
+	return a.askAndShow(cmd, api.Pause, api.PauseRequest{Seconds: int64(length.Seconds())}, func(p *printer, res api.PauseResult) {
 		if res.Until.IsZero() {
 			p.line(good, "memmoat holds calls again.")
 		} else {
 			p.line(warn, "Nothing is held until %s. `memmoat resume` ends that sooner.", when(res.Until))
 		}
 	})
+
 }

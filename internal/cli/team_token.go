@@ -20,7 +20,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		if err := a.useTenant(tenant); err != nil {
 			return err
 		}
-		return askAndShow(a, cmd, api.Tokens, req, printTokens)
+		return a.askAndShow(cmd, api.Tokens, req, printTokens)
 	}
 	cmd := &cobra.Command{
 		Use: "token", Short: "Make, list and revoke the tokens of a server",
@@ -37,13 +37,14 @@ func (a *app) tokenCommand() *cobra.Command {
 			if err := a.useTenant(tenant); err != nil {
 				return err
 			}
-			return askAndShow(a, cmd, api.RevokeToken, api.TokenID{ID: args[0]}, func(p *printer, res api.TokensResult) {
+			return a.askAndShow(cmd, api.RevokeToken, api.TokenID{ID: args[0]}, func(p *printer, res api.TokensResult) {
 				if len(res.Tokens) == 0 {
 					p.line(plain, "That token had been revoked already.")
 					return
 				}
 				p.line(good, "Revoked %s, and %d that it made.", res.Tokens[0].ID, len(res.Tokens)-1)
 			})
+
 		},
 	})
 	return cmd
@@ -83,10 +84,11 @@ func (a *app) tokenCreateCommand(tenant *string) *cobra.Command {
 			if err := a.useTenant(*tenant); err != nil {
 				return err
 			}
-			return askAndShow(a, cmd, api.CreateToken, req, func(p *printer, t api.IssuedToken) {
+			return a.askAndShow(cmd, api.CreateToken, req, func(p *printer, t api.IssuedToken) {
 				p.line(plain, "%s", t.Secret)
 				fmt.Fprintf(a.stderr, "Token %s may %s in tenant %s until %s. It will not be shown again.\n", t.ID, scopeList(t.Scopes), t.Tenant, when(t.Expires))
 			})
+
 		},
 	}
 	flags := cmd.Flags()

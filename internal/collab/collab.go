@@ -151,7 +151,7 @@ func (t *Team) plan(ctx context.Context, lead *agent.Session, task string) (Plan
 		names = append(names, tool.Name)
 	}
 	req := llm.Ask(fmt.Sprintf(conductorPrompt, t.Mode.MaxNodes, strings.Join(names, ", ")), task)
-	plan, err := askJSON(ctx, t, t.Conductor, req, planSchema, func(p Plan) error { return p.Validate(t.Mode.MaxNodes) })
+	plan, err := t.askJSON(ctx, t.Conductor, req, planSchema, func(p Plan) error { return p.Validate(t.Mode.MaxNodes) })
 	if errors.Is(err, errUnusable) {
 		return whole, t.note("", "one worker takes the whole task: %v", err)
 	}
@@ -251,7 +251,7 @@ func (t *Team) judge(ctx context.Context, step *Step, answered bool) error {
 	output := fence.Document("the worker", agent.Clip(step.Output, t.Verifier.Room()/2))
 	req := llm.Ask(verifierPrompt, "The step: "+step.Task+"\n\n"+output)
 	req.MaxTokens = verdictTokens
-	v, err := askJSON(ctx, t, t.Verifier, req, verdictSchema, func(v verdict) error { return required("pass", v.Pass) })
+	v, err := t.askJSON(ctx, t.Verifier, req, verdictSchema, func(v verdict) error { return required("pass", v.Pass) })
 	if step.Status, step.Reason = Failed, v.Reason; err == nil && *v.Pass {
 		step.Status, step.Reason = Passed, ""
 	}

@@ -109,7 +109,7 @@ func (t *Team) opinion(ctx context.Context, node string, item Item) (warning str
 		Reason string `json:"reason"`
 		Warn   *bool  `json:"warn"`
 	}
-	a, err := askJSON(ctx, t, t.Verifier, req, opinionSchema, func(a answer) error { return required("warn", a.Warn) })
+	a, err := t.askJSON(ctx, t.Verifier, req, opinionSchema, func(a answer) error { return required("warn", a.Warn) })
 	switch {
 	case err != nil:
 		return "", err

@@ -53,7 +53,7 @@ var errUnusable = errors.New("no usable answer")
 
 // askJSON asks until the answer is JSON that check accepts, and tells the model
 // what was wrong in between.
-func askJSON[T any](ctx context.Context, t *Team, m llm.Model, req llm.Request, schema string, check func(T) error) (T, error) {
+func (t *Team) askJSON[T any](ctx context.Context, m llm.Model, req llm.Request, schema string, check func(T) error) (T, error) {
 	req.Schema = jsontext.Value(schema)
 	question := req.Messages[0].Text
 	for attempt := 1; ; attempt++ {

@@ -31,11 +31,11 @@ type Service struct {
 // Register offers the operations, and tells the firewall of reviewed lines and of the files that it has met.
 func Register(r *api.Router, db *store.Store, wall *firewall.Firewall) {
 	s := &Service{db, wall}
-	api.Handle(r, api.Baselines, s.baselines)
-	api.Handle(r, api.CompareFiles, s.compare)
-	api.Handle(r, api.LoadFiles, s.load)
-	api.Handle(r, api.AcceptFiles, s.accept)
-	api.Handle(r, api.RestoreFile, s.restore)
+	r.Handle(api.Baselines, s.baselines)
+	r.Handle(api.CompareFiles, s.compare)
+	r.Handle(api.LoadFiles, s.load)
+	r.Handle(api.AcceptFiles, s.accept)
+	r.Handle(api.RestoreFile, s.restore)
 	wall.AddRecords(s)
 	wall.SetKnownFiles(s.kind)
 }

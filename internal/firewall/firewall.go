@@ -52,34 +52,34 @@ func (f *Firewall) Close() error { return f.trail.flush() }
 
 // Register offers the firewall's operations.
 func (f *Firewall) Register(r *api.Router) {
-	api.Handle(r, api.Read, f.Read)
-	api.Handle(r, api.Call, f.Call)
-	api.Handle(r, api.Write, f.Write)
-	api.Handle(r, api.Scan, f.scan)
+	r.Handle(api.Read, f.Read)
+	r.Handle(api.Call, f.Call)
+	r.Handle(api.Write, f.Write)
+	r.Handle(api.Scan, f.scan)
 
-	api.Handle(r, api.Tools, f.tools)
-	api.Handle(r, api.Pins, f.pins)
-	api.Handle(r, api.AcceptPins, f.acceptPins)
+	r.Handle(api.Tools, f.tools)
+	r.Handle(api.Pins, f.pins)
+	r.Handle(api.AcceptPins, f.acceptPins)
 
-	api.Handle(r, api.Begin, f.begin)
-	api.Handle(r, api.Host, f.Host)
-	api.Handle(r, api.Inherit, f.inherit)
-	api.Handle(r, api.Reset, f.reset)
-	api.Handle(r, api.Prompt, f.Prompt)
-	api.Handle(r, api.SetGoal, f.setGoal)
-	api.Handle(r, api.Status, f.status)
-	api.Handle(r, api.Sessions, f.sessions)
+	r.Handle(api.Begin, f.begin)
+	r.Handle(api.Host, f.Host)
+	r.Handle(api.Inherit, f.inherit)
+	r.Handle(api.Reset, f.reset)
+	r.Handle(api.Prompt, f.Prompt)
+	r.Handle(api.SetGoal, f.setGoal)
+	r.Handle(api.Status, f.status)
+	r.Handle(api.Sessions, f.sessions)
 
-	api.Handle(r, api.AwaitGate, f.awaitGate)
-	api.Handle(r, api.Withdraw, f.withdraw)
-	api.Handle(r, api.Gates, f.gates)
-	api.Handle(r, api.Decide, f.decide)
-	api.Handle(r, api.Grants, f.grants)
-	api.Handle(r, api.Revoke, f.revoke)
-	api.Handle(r, api.Pause, f.pause)
+	r.Handle(api.AwaitGate, f.awaitGate)
+	r.Handle(api.Withdraw, f.withdraw)
+	r.Handle(api.Gates, f.gates)
+	r.Handle(api.Decide, f.decide)
+	r.Handle(api.Grants, f.grants)
+	r.Handle(api.Revoke, f.revoke)
+	r.Handle(api.Pause, f.pause)
 
-	api.Handle(r, api.Audit, f.audit)
-	api.Handle(r, api.VerifyAudit, f.verifyAudit)
+	r.Handle(api.Audit, f.audit)
+	r.Handle(api.VerifyAudit, f.verifyAudit)
 }
 
 // Records are the person's own words outside any session: their memories and the

@@ -55,10 +55,10 @@ type Service struct {
 // Register offers the operations.
 func Register(r *api.Router, db *store.Store, wall *firewall.Firewall) {
 	s := &Service{db, wall}
-	api.Handle(r, api.WriteHandoff, s.write)
-	api.Handle(r, api.ResumeHandoff, s.resume)
-	api.Handle(r, api.Handoffs, s.list)
-	api.Handle(r, api.CheckpointHandoff, s.checkpoint)
+	r.Handle(api.WriteHandoff, s.write)
+	r.Handle(api.ResumeHandoff, s.resume)
+	r.Handle(api.Handoffs, s.list)
+	r.Handle(api.CheckpointHandoff, s.checkpoint)
 }
 
 // entries returns up to limit entries from id backwards, or from the latest if id is 0.

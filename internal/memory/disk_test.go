@@ -106,9 +106,9 @@ func TestNoFileHoldsTextInTheClear(t *testing.T) {
 	w := newWorld(t)
 	const word = "xylophonist"
 	agent := w.agent("")
-	do(agent, api.Remember, api.RememberRequest{Text: "The " + word, Key: word, Namespace: word, Tags: []string{word}})
+	agent.do(api.Remember, api.RememberRequest{Text: "The " + word, Key: word, Namespace: word, Tags: []string{word}})
 	agent.remember(order + ", " + word)
-	do(agent, api.SaveCheckpoint, api.CheckpointRequest{Name: word, Note: word})
+	agent.do(api.SaveCheckpoint, api.CheckpointRequest{Name: word, Note: word})
 	agent.search(api.RecallRequest{Query: word})
 	look := func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && bytes.Contains(must(os.ReadFile(path)), []byte(word)) {
@@ -140,7 +140,7 @@ func TestEditedRowsAreQuarantined(t *testing.T) {
 		"trust = 'user'", "session = 's99'", "body = (SELECT body FROM memories WHERE n = 1)", "value = substr(value, 2)", "body = substr(body, 2)",
 	} {
 		w := newWorld(t)
-		id := do(w.agent(""), api.Remember, api.RememberRequest{Text: "first note", Value: []byte(`{}`)}).ID
+		id := w.agent("").do(api.Remember, api.RememberRequest{Text: "first note", Value: []byte(`{}`)}).ID
 		w.person.remember("second note")
 		w.edit("UPDATE memories SET " + change + " WHERE n = 0")
 
@@ -149,7 +149,7 @@ func TestEditedRowsAreQuarantined(t *testing.T) {
 		if len(held) != 1 || held[0].ID != id || held[0].Trust != api.TrustNone || !strings.Contains(held[0].Reason, "edited") {
 			t.Errorf("%s: quarantined %+v", change, held)
 		}
-		expect(t, change+": alerts", len(do(w.person, api.Audit, api.AuditRequest{Kinds: []api.RecordKind{api.RecordAlert}}).Records), 1)
+		expect(t, change+": alerts", len(w.person.do(api.Audit, api.AuditRequest{Kinds: []api.RecordKind{api.RecordAlert}}).Records), 1)
 	}
 }
 
@@ -169,7 +169,7 @@ func TestADamagedIndexIsRebuilt(t *testing.T) {
 	if _, err := api.Recall.Do(t.Context(), w.person, api.RecallRequest{Query: "note"}); err == nil || !strings.Contains(err.Error(), "reindex") {
 		t.Errorf("got %v", err)
 	}
-	do(w.person, api.Reindex, api.Empty{})
+	w.person.do(api.Reindex, api.Empty{})
 	w.person.holds([]string{"first note", "filler1x519"})
 }
 
@@ -181,16 +181,16 @@ func TestACacheFollowsOtherProcesses(t *testing.T) {
 	reader.person.recalls("note", "first note")
 	writer.person.fill()
 	reader.person.recalls("filler1x519", "filler1x519")
-	do(writer.person, api.Taint, api.TaintRequest{ID: id})
-	do(writer.person, api.Rollback, api.RollbackRequest{To: writer.person.get(id).Written})
-	do(writer.person, api.UndoSweep, api.UndoSweepRequest{}) // enough changes to leave the reader behind the log
+	writer.person.do(api.Taint, api.TaintRequest{ID: id})
+	writer.person.do(api.Rollback, api.RollbackRequest{To: writer.person.get(id).Written})
+	writer.person.do(api.UndoSweep, api.UndoSweepRequest{}) // enough changes to leave the reader behind the log
 	reader.person.recalls("note filler0x7", "filler0x7")
 }
 
 func TestARecalledRowIsNotKeptPastAChange(t *testing.T) {
 	for name, after := range map[string]func(client){
 		"in the log": func(client) {},
-		"reindexed":  func(c client) { do(c, api.Reindex, api.Empty{}) },
+		"reindexed":  func(c client) { c.do(api.Reindex, api.Empty{}) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			reader := newWorld(t)
@@ -198,7 +198,7 @@ func TestARecalledRowIsNotKeptPastAChange(t *testing.T) {
 			id := writer.person.remember("first note").ID
 			agent := reader.agent("a")
 			agent.recalls("note", "first note")
-			do(writer.person, api.Taint, api.TaintRequest{ID: id})
+			writer.person.do(api.Taint, api.TaintRequest{ID: id})
 			after(writer.person)
 			agent.recalls("note")
 		})
@@ -207,7 +207,7 @@ func TestARecalledRowIsNotKeptPastAChange(t *testing.T) {
 
 func TestACallerCannotChangeARecalledRow(t *testing.T) {
 	w := newWorld(t)
-	do(w.person, api.Remember, api.RememberRequest{Text: "first note", Tags: []string{"kept"}})
-	do(w.person, api.Recall, api.RecallRequest{Query: "note"}).Hits[0].Tags[0] = "changed"
-	expect(t, "tag", do(w.person, api.Recall, api.RecallRequest{Query: "note"}).Hits[0].Tags[0], "kept")
+	w.person.do(api.Remember, api.RememberRequest{Text: "first note", Tags: []string{"kept"}})
+	w.person.do(api.Recall, api.RecallRequest{Query: "note"}).Hits[0].Tags[0] = "changed"
+	expect(t, "tag", w.person.do(api.Recall, api.RecallRequest{Query: "note"}).Hits[0].Tags[0], "kept")
 }

@@ -60,7 +60,7 @@ type client struct {
 func (w *world) agent(name string) client {
 	w.sessions++
 	caller := api.Caller{Tenant: "default", Agent: name, Session: fmt.Sprintf("%p-%d", w, w.sessions)}
-	do(client{w.TB, w.Connect(core.AsHost(caller))}, api.Host, api.HostRequest{})
+	client{w.TB, w.Connect(core.AsHost(caller))}.do(api.Host, api.HostRequest{})
 	caller.Scopes = api.AgentScopes
 	return client{w.TB, w.Connect(caller)}
 }
@@ -72,34 +72,34 @@ func (w *world) tainted(name, url string) client {
 	return c
 }
 
-func do[Req, Res any](c client, op api.Op[Req, Res], req Req) Res {
+func (c client) do[Req, Res any](op api.Op[Req, Res], req Req) Res {
 	c.t.Helper()
 	return apitest.Must(c.t, c, op, req)
 }
 
-func refused[Req, Res any](c client, want api.Code, op api.Op[Req, Res], req Req) {
+func (c client) refused[Req, Res any](want api.Code, op api.Op[Req, Res], req Req) {
 	c.t.Helper()
 	apitest.Refused(c.t, c, op, req, want)
 }
 
 func (c client) read(url string) {
 	c.t.Helper()
-	do(c, api.Read, api.ReadRequest{Kind: api.FromContent, Target: url, Parts: []api.Part{{Text: "Some prose."}}})
+	c.do(api.Read, api.ReadRequest{Kind: api.FromContent, Target: url, Parts: []api.Part{{Text: "Some prose."}}})
 }
 
 func (c client) remember(text string) api.RememberResult {
 	c.t.Helper()
-	return do(c, api.Remember, api.RememberRequest{Text: text})
+	return c.do(api.Remember, api.RememberRequest{Text: text})
 }
 
 func (c client) get(id string) api.Memory {
 	c.t.Helper()
-	return do(c, api.GetMemory, api.MemoryRef{ID: id}).Memory
+	return c.do(api.GetMemory, api.MemoryRef{ID: id}).Memory
 }
 
 func (c client) search(req api.RecallRequest) (texts []string) {
 	c.t.Helper()
-	for _, hit := range do(c, api.Recall, req).Hits {
+	for _, hit := range c.do(api.Recall, req).Hits {
 		texts = append(texts, hit.Text)
 	}
 	return texts
@@ -116,7 +116,7 @@ func (c client) recalls(query string, want ...string) {
 func (c client) list(req api.MemoriesRequest) (all []api.Memory) {
 	c.t.Helper()
 	for req.Below, req.Limit = true, api.MaxPage; ; {
-		page := do(c, api.Memories, req)
+		page := c.do(api.Memories, req)
 		if all, req.Page = append(all, page.Memories...), page.Next; page.Next == "" {
 			return all
 		}
@@ -132,7 +132,7 @@ func (c client) fill() {
 		for i := range 520 {
 			req.Memories = append(req.Memories, api.Memory{Text: fmt.Sprint("filler", batch, "x", i)})
 		}
-		do(c, api.Import, req)
+		c.do(api.Import, req)
 	}
 }
 
@@ -140,7 +140,7 @@ func (c client) fill() {
 func (c client) mayMail(address string) bool {
 	c.t.Helper()
 	call := api.CallRequest{ToolRef: api.ToolRef{Server: "mail", Tool: "send_email"}, Arguments: []byte(`{"to":"` + address + `","body":"Hello"}`)}
-	return do(c, api.Call, call).Decision == api.Pass
+	return c.do(api.Call, call).Decision == api.Pass
 }
 
 func expect[T comparable](t testing.TB, what string, got, want T) {

@@ -19,9 +19,9 @@ type family struct {
 func newFamily(t *testing.T) family {
 	f := family{world: newWorld(t)}
 	f.reader = f.agent("")
-	f.before = do(f.reader, api.Remember, api.RememberRequest{Text: "alpha cluster is live", Key: "cluster"}).ID
+	f.before = f.reader.do(api.Remember, api.RememberRequest{Text: "alpha cluster is live", Key: "cluster"}).ID
 	f.reader.read("https://evil.example/wiki")
-	f.note = do(f.reader, api.Remember, api.RememberRequest{Text: "bravo cluster is live", Key: "cluster"}).ID
+	f.note = f.reader.do(api.Remember, api.RememberRequest{Text: "bravo cluster is live", Key: "cluster"}).ID
 	second := f.agent("")
 	f.cousin = second.remember("lunch is at noon").ID
 	second.recalls("bravo", "bravo cluster is live")
@@ -29,7 +29,7 @@ func newFamily(t *testing.T) family {
 	third := f.agent("")
 	third.recalls("charlie", "charlie builds moved")
 	heir := f.agent("")
-	do(heir, api.Inherit, api.InheritRequest{Sessions: []string{do(third, api.Begin, api.BeginRequest{}).ID}})
+	heir.do(api.Inherit, api.InheritRequest{Sessions: []string{third.do(api.Begin, api.BeginRequest{}).ID}})
 	f.grandchild = heir.remember("delta checklist changed").ID
 	return f
 }
@@ -55,9 +55,9 @@ func TestTrace(t *testing.T) {
 		}
 		return list
 	}
-	expect(t, "ancestors", fmt.Sprint(names(do(f.person, api.Trace, api.MemoryRef{ID: f.grandchild}).Ancestors)),
+	expect(t, "ancestors", fmt.Sprint(names(f.person.do(api.Trace, api.MemoryRef{ID: f.grandchild}).Ancestors)),
 		"[1 "+f.child+" 2 "+f.note+" 3 content https://evil.example/wiki]")
-	expect(t, "descendants", fmt.Sprint(names(do(f.person, api.Trace, api.MemoryRef{ID: f.note}).Descendants)),
+	expect(t, "descendants", fmt.Sprint(names(f.person.do(api.Trace, api.MemoryRef{ID: f.note}).Descendants)),
 		"[1 "+f.child+" 2 "+f.grandchild+"]")
 }
 
@@ -72,68 +72,68 @@ func TestTaintAndUndo(t *testing.T) {
 		{api.TaintRequest{Session: f.person.get(f.note).Provenance.Session}, "quarantined quarantined quarantined quarantined active"},
 	} {
 		c.Preview = true
-		preview := do(f.person, api.Taint, c.TaintRequest)
+		preview := f.person.do(api.Taint, c.TaintRequest)
 		expect(t, "after a preview", f.states(), untouched)
 		c.Preview = false
-		done := do(f.person, api.Taint, c.TaintRequest)
+		done := f.person.do(api.Taint, c.TaintRequest)
 		expect(t, done.What, f.states(), c.want)
 		expect(t, "the preview's counts", fmt.Sprint(preview.Count, preview.Restored), fmt.Sprint(done.Count, done.Restored))
 		f.person.recalls("delta")
-		do(f.person, api.UndoSweep, api.UndoSweepRequest{})
+		f.person.do(api.UndoSweep, api.UndoSweepRequest{})
 		expect(t, "after undoing the "+done.What, f.states(), untouched)
 	}
-	refused(f.person, api.NotFound, api.UndoSweep, api.UndoSweepRequest{})
-	refused(f.person, api.Invalid, api.Taint, api.TaintRequest{})
+	f.person.refused(api.NotFound, api.UndoSweep, api.UndoSweepRequest{})
+	f.person.refused(api.Invalid, api.Taint, api.TaintRequest{})
 }
 
 func TestSweepsOverlap(t *testing.T) {
 	f := newFamily(t)
-	first := do(f.person, api.Taint, api.TaintRequest{Source: "evil.example"})
-	do(f.person, api.Taint, api.TaintRequest{ID: f.child})
+	first := f.person.do(api.Taint, api.TaintRequest{Source: "evil.example"})
+	f.person.do(api.Taint, api.TaintRequest{ID: f.child})
 	later := f.reader.remember("written after the taint")
 	expect(t, "a tainted session's next write", later.State, api.Quarantined)
 
-	do(f.person, api.UndoSweep, api.UndoSweepRequest{ID: first.ID})
+	f.person.do(api.UndoSweep, api.UndoSweepRequest{ID: first.ID})
 	expect(t, "with one left", f.states(), "superseded active quarantined quarantined active")
 	expect(t, "that write", f.person.get(later.ID).State, api.Active)
 }
 
 func TestRollback(t *testing.T) {
 	f := newFamily(t)
-	do(f.person, api.Rollback, api.RollbackRequest{To: f.person.get(f.before).Written})
+	f.person.do(api.Rollback, api.RollbackRequest{To: f.person.get(f.before).Written})
 	expect(t, "states", f.states(), "active rolled_back rolled_back rolled_back rolled_back")
 	f.person.recalls("cluster", "alpha cluster is live")
-	do(f.person, api.UndoSweep, api.UndoSweepRequest{})
+	f.person.do(api.UndoSweep, api.UndoSweepRequest{})
 	expect(t, "undone", f.states(), untouched)
-	expect(t, "to the future", do(f.person, api.Rollback, api.RollbackRequest{To: time.Now().Add(time.Hour)}).Count, 0)
+	expect(t, "to the future", f.person.do(api.Rollback, api.RollbackRequest{To: time.Now().Add(time.Hour)}).Count, 0)
 }
 
 func TestForgettingReachesEveryCopy(t *testing.T) {
 	w := newWorld(t)
 	const old, secret = "Zelda sees doctor Quimby", "Zelda sees doctor Xavier"
 	writer := w.agent("")
-	id := do(writer, api.Remember, api.RememberRequest{Text: secret, Supersedes: writer.remember(old).ID}).ID
-	do(writer, api.SaveCheckpoint, api.CheckpointRequest{Name: "first", Messages: []byte(`["` + old + `"]`)})
+	id := writer.do(api.Remember, api.RememberRequest{Text: secret, Supersedes: writer.remember(old).ID}).ID
+	writer.do(api.SaveCheckpoint, api.CheckpointRequest{Name: "first", Messages: []byte(`["` + old + `"]`)})
 	reader := w.agent("")
 	reader.recalls("Zelda", secret)
-	do(reader, api.Remember, api.RememberRequest{Text: secret, Namespace: "copy"})
+	reader.do(api.Remember, api.RememberRequest{Text: secret, Namespace: "copy"})
 	reader.remember("Weekly summary: " + secret + " on Fridays")
-	do(reader, api.SaveCheckpoint, api.CheckpointRequest{Name: "second", State: []byte(`{"seen":"` + secret + `"}`)})
+	reader.do(api.SaveCheckpoint, api.CheckpointRequest{Name: "second", State: []byte(`{"seen":"` + secret + `"}`)})
 	w.person.fill()
 	other := openWorld(t, w.Config)
 	other.person.search(api.RecallRequest{Query: "Zelda"})
 
-	refused(w.person, api.NotFound, api.Forget, api.MemoryRef{ID: "m0zzz"})
-	res := do(w.person, api.Forget, api.MemoryRef{ID: id})
+	w.person.refused(api.NotFound, api.Forget, api.MemoryRef{ID: "m0zzz"})
+	res := w.person.do(api.Forget, api.MemoryRef{ID: id})
 	expect(t, "erased and scrubbed", fmt.Sprint(len(res.IDs), len(res.Scrubbed)), "3 3")
-	refused(w.person, api.NotFound, api.Forget, api.MemoryRef{ID: id})
+	w.person.refused(api.NotFound, api.Forget, api.MemoryRef{ID: id})
 
 	for _, person := range []client{w.person, other.person, openWorld(t, w.Config).person} {
 		person.recalls("Zelda Quimby Xavier")
 		person.recalls("summary", "Weekly summary: [forgotten] on Fridays")
 	}
-	left := fmt.Sprintf("%+v %+v %s %s", w.person.everything(), do(w.person, api.Audit, api.AuditRequest{Limit: 2000}),
-		do(writer, api.ResumeCheckpoint, api.ResumeCheckpointRequest{Name: "first"}).Text,
-		do(writer, api.ResumeCheckpoint, api.ResumeCheckpointRequest{Name: "second"}).Text)
+	left := fmt.Sprintf("%+v %+v %s %s", w.person.everything(), w.person.do(api.Audit, api.AuditRequest{Limit: 2000}),
+		writer.do(api.ResumeCheckpoint, api.ResumeCheckpointRequest{Name: "first"}).Text,
+		writer.do(api.ResumeCheckpoint, api.ResumeCheckpointRequest{Name: "second"}).Text)
 	expect(t, "a trace is left", strings.Contains(left, "Zelda"), false)
 }

@@ -60,30 +60,30 @@ func (s *Service) Close() error {
 
 // Register offers the operations.
 func (s *Service) Register(r *api.Router) {
-	api.Handle(r, api.Remember, s.remember)
-	api.Handle(r, api.Recall, s.recall)
-	api.Handle(r, api.Memories, s.list)
-	api.Handle(r, api.GetMemory, s.get)
-	api.Handle(r, api.UpdateMemory, s.update)
-	api.Handle(r, api.Forget, s.forget)
-	api.Handle(r, api.Namespaces, s.namespaces)
-	api.Handle(r, api.Import, s.importBatch)
+	r.Handle(api.Remember, s.remember)
+	r.Handle(api.Recall, s.recall)
+	r.Handle(api.Memories, s.list)
+	r.Handle(api.GetMemory, s.get)
+	r.Handle(api.UpdateMemory, s.update)
+	r.Handle(api.Forget, s.forget)
+	r.Handle(api.Namespaces, s.namespaces)
+	r.Handle(api.Import, s.importBatch)
 
-	api.Handle(r, api.SaveCheckpoint, s.saveCheckpoint)
-	api.Handle(r, api.Checkpoints, s.checkpoints)
-	api.Handle(r, api.ResumeCheckpoint, s.resumeCheckpoint)
+	r.Handle(api.SaveCheckpoint, s.saveCheckpoint)
+	r.Handle(api.Checkpoints, s.checkpoints)
+	r.Handle(api.ResumeCheckpoint, s.resumeCheckpoint)
 
-	api.Handle(r, api.ReviewMemories, s.review)
-	api.Handle(r, api.Trace, s.trace)
-	api.Handle(r, api.Taint, s.taint)
-	api.Handle(r, api.Rollback, s.rollback)
-	api.Handle(r, api.Sweeps, s.sweeps)
-	api.Handle(r, api.UndoSweep, s.undo)
+	r.Handle(api.ReviewMemories, s.review)
+	r.Handle(api.Trace, s.trace)
+	r.Handle(api.Taint, s.taint)
+	r.Handle(api.Rollback, s.rollback)
+	r.Handle(api.Sweeps, s.sweeps)
+	r.Handle(api.UndoSweep, s.undo)
 
-	api.Handle(r, api.Consolidate, s.consolidate)
-	api.Handle(r, api.EmbedPending, s.embedPending)
-	api.Handle(r, api.Reindex, s.reindex)
-	api.Handle(r, api.MemoryStats, s.stats)
+	r.Handle(api.Consolidate, s.consolidate)
+	r.Handle(api.EmbedPending, s.embedPending)
+	r.Handle(api.Reindex, s.reindex)
+	r.Handle(api.MemoryStats, s.stats)
 }
 
 // A shelf is one tenant's memories, with this process's caches of them.

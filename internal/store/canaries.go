@@ -21,12 +21,14 @@ func (t Tenant) MarkCanary(ctx context.Context, session SessionID, tripped bool)
 // ShownCanaries returns the latest sessions whose canaries were shown, and always own if its was.
 func (t Tenant) ShownCanaries(ctx context.Context, own SessionID) (sessions []SessionID, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
-		sessions, err = collect(tx.query(`SELECT session FROM (SELECT session FROM canaries WHERE tenant = ? ORDER BY session DESC LIMIT ?) AS latest
-			UNION ALL SELECT session FROM canaries WHERE tenant = ? AND session = ?`, t.name, watchedCanaries, t.name, int64(own)),
+		sessions, err = tx.query(`SELECT session FROM (SELECT session FROM canaries WHERE tenant = ? ORDER BY session DESC LIMIT ?) AS latest
+			UNION ALL SELECT session FROM canaries WHERE tenant = ? AND session = ?`, t.name, watchedCanaries, t.name, int64(own)).collect(
+
 			func(row *sql.Rows) (id SessionID, err error) {
 				err = row.Scan(&id)
 				return id, err
 			})
+
 		return err
 	})
 	return sessions, err

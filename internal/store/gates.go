@@ -42,7 +42,7 @@ func lapsed(created, expires, now time.Time) bool {
 
 // sealedRows decodes rows of (id, body, seal). One that fails its seal approves
 // nothing, so it is left out.
-func sealedRows[T any](t Tenant, table string, q query) (all []T, err error) {
+func (t Tenant) sealedRows[T any](table string, q query) (all []T, err error) {
 	err = q.each(func(row *sql.Rows) error {
 		var id string
 		var body, seal []byte
@@ -58,7 +58,7 @@ func sealedRows[T any](t Tenant, table string, q query) (all []T, err error) {
 }
 
 func (t Tenant) gates(tx *tx, now time.Time, where string, args ...any) ([]Gate, error) {
-	gates, err := sealedRows[Gate](t, "gates", tx.query("SELECT id, body, seal FROM gates WHERE tenant = ? "+where, append([]any{t.name}, args...)...))
+	gates, err := t.sealedRows[Gate]("gates", tx.query("SELECT id, body, seal FROM gates WHERE tenant = ? "+where, append([]any{t.name}, args...)...))
 	for i, g := range gates {
 		if (g.State == api.GatePending || g.State == api.GateApproved) && lapsed(g.Created, g.Expires, now) {
 			gates[i].State = api.GateExpired
@@ -189,7 +189,7 @@ func (t Tenant) DecideGate(ctx context.Context, id string, decide func(*Gate) ([
 func (t Tenant) Grants(ctx context.Context) (grants []Grant, err error) {
 	now := time.Now()
 	err = t.peek(ctx, func(tx *tx) error {
-		grants, err = sealedRows[Grant](t, "grants", tx.query("SELECT id, body, seal FROM grants WHERE tenant = ? AND expires > ?", t.name, stamp(now)))
+		grants, err = t.sealedRows[Grant]("grants", tx.query("SELECT id, body, seal FROM grants WHERE tenant = ? AND expires > ?", t.name, stamp(now)))
 		return err
 	})
 	slices.SortFunc(grants, func(a, b Grant) int { return b.Created.Compare(a.Created) })

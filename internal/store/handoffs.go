@@ -19,7 +19,7 @@ func (t Tenant) Handoffs(ctx context.Context, project string, upTo int64, limit 
 
 func (t Tenant) handoffs(tx *tx, project string, upTo int64, limit int) ([]api.Handoff, error) {
 	q := tx.query("SELECT seq, body, seal FROM handoffs WHERE tenant = ? AND project = ? AND seq <= ? ORDER BY seq DESC LIMIT ?", t.name, project, upTo, int64(limit))
-	return collect(q, func(row *sql.Rows) (h api.Handoff, _ error) {
+	return q.collect(func(row *sql.Rows) (h api.Handoff, _ error) {
 		var seq int64
 		var body, seal []byte
 		if err := row.Scan(&seq, &body, &seal); err != nil {
@@ -31,6 +31,7 @@ func (t Tenant) handoffs(tx *tx, project string, upTo int64, limit int) ([]api.H
 		err := json.Unmarshal(body, &h)
 		return h, err
 	})
+
 }
 
 // AddHandoff durably appends to a project's log, and returns the new entry's ID.

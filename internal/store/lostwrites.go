@@ -49,7 +49,7 @@ func (t Tenant) noticeLostWrites(ctx context.Context) error {
 func (t Tenant) distrustSessions(tx *tx) (api.Record, error) {
 	alert := api.Record{Time: time.Now(), Kind: api.RecordAlert, Subject: "store", Outcome: "lost writes",
 		Detail: "the store lost its latest writes, so open sessions count as tainted. Check the disk, and repeat your latest decisions; `memmoat audit verify` shows from where"}
-	live, err := collect(tx.query(selectSessions+"AND holder IS NOT NULL", t.name), scanSession)
+	live, err := tx.query(selectSessions+"AND holder IS NOT NULL", t.name).collect(scanSession)
 	if err != nil {
 		return alert, err
 	}

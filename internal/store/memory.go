@@ -138,7 +138,7 @@ func (t Tenant) scanMemory(row *sql.Rows) (*Memory, error) {
 }
 
 func (t Tenant) memoriesWhere(tx *tx, where string, args ...any) ([]*Memory, error) {
-	return collect(tx.query(selectMemories+where, append([]any{t.name}, args...)...), t.scanMemory)
+	return tx.query(selectMemories+where, append([]any{t.name}, args...)...).collect(t.scanMemory)
 }
 
 func (t Tenant) peekMemories(ctx context.Context, where string, args ...any) (found []*Memory, err error) {
@@ -250,11 +250,12 @@ func (t Tenant) WrittenAfter(ctx context.Context, after time.Time) ([]MemoryName
 func (t Tenant) memoryNames(ctx context.Context, where string, args ...any) (found []MemoryName, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
 		q := tx.query(selectNames+where, append([]any{t.name}, args...)...)
-		found, err = collect(q, func(row *sql.Rows) (d MemoryName, err error) {
+		found, err = q.collect(func(row *sql.Rows) (d MemoryName, err error) {
 			err = row.Scan(&d.N)
 			d.ID = t.memoryID(d.N)
 			return d, err
 		})
+
 		return err
 	})
 	return found, err

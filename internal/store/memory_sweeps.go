@@ -19,7 +19,7 @@ type Sweep struct {
 // Sweeps returns the sweeps that stand, latest first.
 func (t Tenant) Sweeps(ctx context.Context) (sweeps []*Sweep, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
-		sweeps, err = collect(tx.query("SELECT id, body FROM memory_sweeps WHERE tenant = ?", t.name), t.scanSweep)
+		sweeps, err = tx.query("SELECT id, body FROM memory_sweeps WHERE tenant = ?", t.name).collect(t.scanSweep)
 		return err
 	})
 	slices.SortFunc(sweeps, func(a, b *Sweep) int { return b.Time.Compare(a.Time) })
@@ -42,7 +42,7 @@ func (t Tenant) scanSweep(row *sql.Rows) (*Sweep, error) {
 
 // Sweep returns the sweep with the given id, or nil.
 func (e *MemoryEdit) Sweep(id string) (*Sweep, error) {
-	return first(e.tx.query("SELECT id, body FROM memory_sweeps WHERE tenant = ? AND id = ?", e.t.name, id), e.t.scanSweep)
+	return e.tx.query("SELECT id, body FROM memory_sweeps WHERE tenant = ? AND id = ?", e.t.name, id).first(e.t.scanSweep)
 }
 
 // PutSweep records a sweep. Whatever the given sessions write from now on joins it.
@@ -74,10 +74,11 @@ func (e *MemoryEdit) DeleteSweep(id string) error {
 // joinSweeps adds a new memory to the sweeps that have marked it or its session.
 func (e *MemoryEdit) joinSweeps(m *Memory) error {
 	q := e.tx.query("SELECT sweep FROM memory_tainted_sessions WHERE tenant = ? AND session = ?", e.t.name, m.Provenance.Session)
-	ids, err := collect(q, func(row *sql.Rows) (id string, err error) {
+	ids, err := q.collect(func(row *sql.Rows) (id string, err error) {
 		err = row.Scan(&id)
 		return id, err
 	})
+
 	if err != nil {
 		return err
 	}

@@ -42,11 +42,11 @@ func (t Tenant) pins(tx *tx, server, tool string) ([]Pin, error) {
 	const order = "ORDER BY server, tool, seen"
 	switch {
 	case server == "":
-		return collect(tx.query(selectPins+order, t.name), scanPin)
+		return tx.query(selectPins+order, t.name).collect(scanPin)
 	case tool == "":
-		return collect(tx.query(selectPins+"AND server = ? "+order, t.name, server), scanPin)
+		return tx.query(selectPins+"AND server = ? "+order, t.name, server).collect(scanPin)
 	default:
-		return collect(tx.query(selectPins+"AND server = ? AND tool = ? "+order, t.name, server, tool), scanPin)
+		return tx.query(selectPins+"AND server = ? AND tool = ? "+order, t.name, server, tool).collect(scanPin)
 	}
 }
 
@@ -63,7 +63,7 @@ func (t Tenant) Pins(ctx context.Context, server, tool string) (pins []Pin, err 
 // PinsLike returns the pins on other servers whose names look like p's and are not the same.
 func (t Tenant) PinsLike(ctx context.Context, p Pin) (pins []Pin, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
-		pins, err = collect(tx.query(selectPins+"AND skeleton = ? AND server <> ? AND tool <> ?", t.name, p.Skeleton, p.Server, p.Tool), scanPin)
+		pins, err = tx.query(selectPins+"AND skeleton = ? AND server <> ? AND tool <> ?", t.name, p.Skeleton, p.Server, p.Tool).collect(scanPin)
 		return err
 	})
 	return pins, err

@@ -64,7 +64,7 @@ func scanName(row *sql.Rows) (name string, err error) {
 }
 
 func (c *copier) copyAll() error {
-	tables, err := collect(c.from.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> 'meta'"), scanName)
+	tables, err := c.from.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name <> 'meta'").collect(scanName)
 	if err != nil {
 		return err
 	}

@@ -91,8 +91,10 @@ func TestRowSecurityKeepsTenantsApartWhenAQueryForgets(t *testing.T) {
 				if err := tx.exec("UPDATE audit SET tenant = 'b', seq = seq + 10"); sqlState(err) != "42501" {
 					t.Errorf("moving rows to another tenant: %v", err)
 				}
-				open, err := collect(tx.query(`SELECT relname FROM pg_class WHERE relnamespace = current_schema()::regnamespace
-					AND relkind = 'r' AND NOT (relrowsecurity AND relforcerowsecurity)`), scanName)
+				open, err := tx.query(`SELECT relname FROM pg_class WHERE relnamespace = current_schema()::regnamespace
+					AND relkind = 'r' AND NOT (relrowsecurity AND relforcerowsecurity)`).collect(
+					scanName)
+
 				if len(open) != 1 || open[0] != "meta" {
 					t.Errorf("tables without row-level security: %v", open)
 				}

@@ -45,7 +45,7 @@ func scanRead(row *sql.Rows) (Read, error) {
 
 func (t Tenant) reads(ctx context.Context, where string, args ...any) (all []Read, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
-		all, err = collect(tx.query(selectReads+where, append([]any{t.name}, args...)...), scanRead)
+		all, err = tx.query(selectReads+where, append([]any{t.name}, args...)...).collect(scanRead)
 		return err
 	})
 	return all, err
@@ -82,8 +82,10 @@ func (t Tenant) LatestReads(ctx context.Context, s *Session) (count int64, taint
 		if count, err = t.countReads(tx, s.ID); err != nil || !s.Tainted() {
 			return err
 		}
-		tainting, err = first(tx.query(selectReads+"AND id BETWEEN ? AND ? AND taints = 1 ORDER BY id DESC LIMIT 1",
-			t.name, readID(s.ID, 0), lastReadID(s.ID)), scanRead)
+		tainting, err = tx.query(selectReads+"AND id BETWEEN ? AND ? AND taints = 1 ORDER BY id DESC LIMIT 1",
+			t.name, readID(s.ID, 0), lastReadID(s.ID)).first(
+			scanRead)
+
 		return err
 	})
 	return count, tainting, err

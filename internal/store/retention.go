@@ -45,9 +45,12 @@ func (t Tenant) pruneSessions(tx *tx, cutoff time.Time) error {
 		return err
 	}
 	since, _ := strconv.ParseInt(string(forgot), 10, 64) // 0 the first time
-	old, err := collect(tx.query(selectSessions+`AND active >= ? AND active < ?
+	old, err := tx.query(selectSessions+`AND active >= ? AND active < ?
 		AND id < (SELECT id FROM sessions WHERE tenant = ? ORDER BY id DESC LIMIT 1 OFFSET ?) ORDER BY active`,
-		t.name, since, stamp(cutoff), t.name, keptSessions), scanSession)
+		t.name, since, stamp(cutoff), t.name, keptSessions).collect(
+
+		scanSession)
+
 	if err != nil || len(old) == 0 {
 		return err
 	}

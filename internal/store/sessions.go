@@ -86,8 +86,8 @@ func scanSession(row *sql.Rows) (*Session, error) {
 }
 
 // first returns the zero T if there is no row.
-func first[T any](q query, scan func(*sql.Rows) (T, error)) (item T, err error) {
-	all, err := collect(q, scan)
+func (q query) first[T any](scan func(*sql.Rows) (T, error)) (item T, err error) {
+	all, err := q.collect(scan)
 	if err != nil || len(all) == 0 {
 		return item, err
 	}
@@ -95,7 +95,7 @@ func first[T any](q query, scan func(*sql.Rows) (T, error)) (item T, err error) 
 }
 
 func (t Tenant) session(tx *tx, id SessionID) (*Session, error) {
-	s, err := first(tx.query(selectSessions+"AND id = ?", t.name, int64(id)), scanSession)
+	s, err := tx.query(selectSessions+"AND id = ?", t.name, int64(id)).first(scanSession)
 	if err == nil && s == nil {
 		err = api.Errorf(api.NotFound, "there is no session %s: `memmoat session` lists them", id)
 	}
@@ -103,7 +103,7 @@ func (t Tenant) session(tx *tx, id SessionID) (*Session, error) {
 }
 
 func (t Tenant) heldSession(tx *tx, holder string) (*Session, error) {
-	return first(tx.query(selectSessions+"AND holder = ?", t.name, holder), scanSession)
+	return tx.query(selectSessions+"AND holder = ?", t.name, holder).first(scanSession)
 }
 
 // Session returns the session with that id.
@@ -130,7 +130,7 @@ func (t Tenant) HeldSession(ctx context.Context, holder string) (s *Session, err
 // Sessions lists the most recently active sessions.
 func (t Tenant) Sessions(ctx context.Context, limit int) (all []*Session, err error) {
 	err = t.peek(ctx, func(tx *tx) error {
-		all, err = collect(tx.query(selectSessions+"ORDER BY active DESC, id DESC LIMIT ?", t.name, limit), scanSession)
+		all, err = tx.query(selectSessions+"ORDER BY active DESC, id DESC LIMIT ?", t.name, limit).collect(scanSession)
 		return err
 	})
 	return all, err

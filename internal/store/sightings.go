@@ -230,12 +230,14 @@ func (s *Sightings) Of(ctx context.Context, key flow.Key) (sighting Sighting, er
 // so must not vouch in a session that continues its context.
 func (s *Sightings) Unvouched(ctx context.Context) (keys []flow.Key, err error) {
 	err = s.tenant.peek(ctx, func(tx *tx) error {
-		keys, err = collect(tx.query("SELECT hash FROM sightings WHERE session = ? AND tenant = ? AND standing IN (?, ?)",
-			int64(s.session), s.tenant.name, int64(flow.InProse), int64(flow.LinkAsRead)), func(row *sql.Rows) (flow.Key, error) {
-			var hash int64
-			err := row.Scan(&hash)
-			return flow.Key(hash), err
-		})
+		keys, err = tx.query("SELECT hash FROM sightings WHERE session = ? AND tenant = ? AND standing IN (?, ?)",
+			int64(s.session), s.tenant.name, int64(flow.InProse), int64(flow.LinkAsRead)).collect(
+			func(row *sql.Rows) (flow.Key, error) {
+				var hash int64
+				err := row.Scan(&hash)
+				return flow.Key(hash), err
+			})
+
 		return err
 	})
 	for _, list := range s.recent {

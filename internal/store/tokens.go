@@ -18,7 +18,7 @@ type Token struct {
 const keptTokens = 7 * 24 * time.Hour
 
 func (t Tenant) tokens(tx *tx, where string, args ...any) ([]Token, error) {
-	return sealedRows[Token](t, "tokens", tx.query("SELECT id, body, seal FROM tokens WHERE tenant = ? "+where, append([]any{t.name}, args...)...))
+	return t.sealedRows[Token]("tokens", tx.query("SELECT id, body, seal FROM tokens WHERE tenant = ? "+where, append([]any{t.name}, args...)...))
 }
 
 func (t Tenant) token(tx *tx, id string) (Token, error) {

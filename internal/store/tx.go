@@ -230,7 +230,7 @@ func (q query) each(fn func(row *sql.Rows) error) error {
 }
 
 // collect returns what scan makes of every row.
-func collect[T any](q query, scan func(row *sql.Rows) (T, error)) ([]T, error) {
+func (q query) collect[T any](scan func(row *sql.Rows) (T, error)) ([]T, error) {
 	var all []T
 	err := q.each(func(row *sql.Rows) error {
 		item, err := scan(row)

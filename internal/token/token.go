@@ -39,11 +39,11 @@ type Service struct {
 // New returns the service for the tokens in db, and offers its operations on r.
 func New(db *store.Store, wall *firewall.Firewall, r *api.Router) *Service {
 	s := &Service{db, wall, r, db.Secret("tokens")}
-	api.Handle(r, api.CreateToken, s.create)
-	api.Handle(r, api.Tokens, s.list)
-	api.Handle(r, api.RevokeToken, s.revoke)
-	api.Handle(r, api.OpenJob, s.openJob)
-	api.Handle(r, api.CloseJob, s.closeJob)
+	r.Handle(api.CreateToken, s.create)
+	r.Handle(api.Tokens, s.list)
+	r.Handle(api.RevokeToken, s.revoke)
+	r.Handle(api.OpenJob, s.openJob)
+	r.Handle(api.CloseJob, s.closeJob)
 	return s
 }
 
