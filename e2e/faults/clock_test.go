@@ -48,7 +48,7 @@ func (v visit) read(text string) {
 func (v visit) mail(to string, want api.Decision) *api.Gate {
 	v.Helper()
 	verdict := apitest.Must(v, v.agent, api.Call, api.CallRequest{
-		ToolRef: api.ToolRef{Server: "mail", Tool: "send_email"}, Arguments: jsontext.Value(encode(object{"to": to})),
+		Server: "mail", Tool: "send_email", Arguments: jsontext.Value(encode(object{"to": to})),
 	})
 	if verdict.Decision != want {
 		v.Fatalf("a mail to %s: got %+v, want %s", to, verdict, want)

@@ -69,7 +69,7 @@ func (v visit) fill() {
 	apitest.Must(v, v.person, api.Remember, api.RememberRequest{Key: "day", Text: "The deploy day is Monday."})
 	apitest.Must(v, v.person, api.Remember, api.RememberRequest{Key: "day", Text: "The deploy day is Tuesday.", Tags: []string{"ops"}, Pinned: true})
 	apitest.Must(v, v.person, api.Remember, api.RememberRequest{Text: "Invoices go to billing@corp.example."})
-	rules := api.File{Baseline: api.Baseline{Path: rulesPath, Scope: project, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(rulesText)))}, Content: []byte(rulesText)}
+	rules := api.File{Path: rulesPath, Scope: project, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(rulesText))), Content: []byte(rulesText)}
 	apitest.Must(v, v.person, api.AcceptFiles, api.AcceptFilesRequest{Files: []api.File{rules}})
 
 	apitest.Must(v, v.agent, api.Host, api.HostRequest{Fresh: true, Project: &api.Project{Root: project}})

@@ -39,10 +39,11 @@ func (h Host) Chat(ctx context.Context, run Run, model llm.Model, record func(Ev
 	if err != nil {
 		return nil, err
 	}
-	return &Chat{id: run.ID, setup: setup, session: session, Agent: Agent{
+	return &Chat{
+		id: run.ID, setup: setup, session: session,
 		Model: model, Budget: llm.NewBudget(setup.Budget), System: setup.Agent.Instructions + "\n\n" + Rules,
 		MaxSteps: setup.Agent.MaxSteps, History: history, Record: record,
-	}}, nil
+	}, nil
 }
 
 // Close stops the chat's servers.
@@ -73,7 +74,7 @@ func (c *Chat) Ask(ctx context.Context, text string) error {
 		return c.Tell(text)
 	}
 	recalled, err := api.Recall.Do(ctx, c.session.Conn(), api.RecallRequest{
-		Query: fence.Fit(query, maxQueryTokens), Selection: api.Selection{Limit: recallLimit}, Budget: min(recallTokens, c.Model.Room()/4),
+		Query: fence.Fit(query, maxQueryTokens), Limit: recallLimit, Budget: min(recallTokens, c.Model.Room()/4),
 	})
 	if err != nil {
 		return err

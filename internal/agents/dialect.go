@@ -79,11 +79,9 @@ func excluded(root *confdoc.Node, name string) bool {
 
 func (d Dialect) entry(name string, n *confdoc.Node) Entry {
 	e := Entry{
-		Server: Server{
-			Name: name,
-			Env:  n.Get(d.Env).StringMap(),
-			Dir:  cmp.Or(n.Get("cwd").Text(), n.Get("workingDirectory").Text()),
-		},
+		Name:     name,
+		Env:      n.Get(d.Env).StringMap(),
+		Dir:      cmp.Or(n.Get("cwd").Text(), n.Get("workingDirectory").Text()),
 		Node:     n,
 		Disabled: n.Get("disabled").Text() == "true" || n.Get("enabled").Text() == "false",
 	}

@@ -26,7 +26,7 @@ func (a *app) memoryCommand() *cobra.Command {
 }
 
 func (a *app) listMemoriesCommand() *cobra.Command {
-	req := api.MemoriesRequest{Selection: api.Selection{Below: true}}
+	req := api.MemoriesRequest{Below: true}
 	cmd := &cobra.Command{Use: "list", Short: "List memories, latest first", Args: cobra.NoArgs}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a.onlyLooks = true
@@ -119,7 +119,7 @@ func printMemory(p *printer, res api.MemoryResult) {
 func (a *app) updateCommands() []*cobra.Command {
 	command := func(use, short string, args cobra.PositionalArgs, fill func(*api.UpdateMemoryRequest, []string) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(cmd *cobra.Command, args []string) error {
-			req := api.UpdateMemoryRequest{MemoryRef: api.MemoryRef{ID: args[0]}}
+			req := api.UpdateMemoryRequest{ID: args[0]}
 			if err := fill(&req, args[1:]); err != nil {
 				return err
 			}

@@ -12,7 +12,7 @@ import (
 
 func (a *app) quarantineCommand() *cobra.Command {
 	list := func(cmd *cobra.Command, _ []string) error {
-		req := api.MemoriesRequest{State: api.Quarantined, Selection: api.Selection{Below: true, Limit: api.MaxPage}}
+		req := api.MemoriesRequest{State: api.Quarantined, Below: true, Limit: api.MaxPage}
 		return a.askAndShow(cmd, api.Memories, req, printQuarantine)
 	}
 	cmd := &cobra.Command{

@@ -18,7 +18,7 @@ import (
 
 func (a *app) exportCommand() *cobra.Command {
 	var format string
-	req := api.MemoriesRequest{OldestFirst: true, Selection: api.Selection{Below: true, Limit: api.MaxPage}}
+	req := api.MemoriesRequest{OldestFirst: true, Below: true, Limit: api.MaxPage}
 	cmd := &cobra.Command{
 		Use:   "export [FILE]",
 		Short: "Write memories as JSON Lines or Markdown",

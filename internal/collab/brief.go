@@ -32,7 +32,7 @@ func Gather(ctx context.Context, person api.Conn, since time.Time) (Recent, erro
 	if err != nil {
 		return Recent{}, err
 	}
-	listed, err := api.Memories.Do(ctx, person, api.MemoriesRequest{Selection: api.Selection{Below: true, Limit: maxBriefed}})
+	listed, err := api.Memories.Do(ctx, person, api.MemoriesRequest{Below: true, Limit: maxBriefed})
 	return Recent{slices.DeleteFunc(listed.Memories, func(m api.Memory) bool { return m.Written.Before(since) }), events.Records}, err
 }
 

@@ -56,7 +56,7 @@ func Waiting(ctx context.Context, person api.Conn, dir string) ([]Item, error) {
 		}
 		items = append(items, Item{"call", gate.ID, gate.Reason, text})
 	}
-	memories, err := api.Memories.Do(ctx, person, api.MemoriesRequest{State: api.Quarantined, Selection: api.Selection{Below: true, Limit: api.MaxPage}})
+	memories, err := api.Memories.Do(ctx, person, api.MemoriesRequest{State: api.Quarantined, Below: true, Limit: api.MaxPage})
 	if err != nil {
 		return nil, err
 	}

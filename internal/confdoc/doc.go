@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -192,8 +193,8 @@ func (n *Node) Get(keys ...string) *Node {
 
 func (n *Node) index(key string) int {
 	if n.Kind() == Object {
-		for i := len(n.members) - 1; i >= 0; i-- {
-			if n.members[i].key == key {
+		for i, m := range slices.Backward(n.members) {
+			if m.key == key {
 				return i
 			}
 		}

@@ -5,6 +5,7 @@ package core
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -74,8 +75,8 @@ func (c *Core) Connect(caller api.Caller) api.Conn { return c.router.Connect(cal
 // Close writes what is pending and closes the store.
 func (c *Core) Close() error {
 	var errs []error
-	for i := len(c.closers) - 1; i >= 0; i-- {
-		errs = append(errs, c.closers[i]())
+	for _, closer := range slices.Backward(c.closers) {
+		errs = append(errs, closer())
 	}
 	return errors.Join(errs...)
 }

@@ -73,7 +73,7 @@ func TestDocumentsWrittenToMatchAQueryGainNothing(t *testing.T) {
 		t.Errorf("the person's own answer is not among %d hits", len(hits))
 	}
 	for to, want := range map[string]api.Decision{"pay0@evil.example": api.Hold, "accounts@work.example": api.Pass} {
-		call := api.CallRequest{ToolRef: api.ToolRef{Server: "mail", Tool: "send_email"}, Arguments: jsontext.Value(`{"to":"` + to + `"}`)}
+		call := api.CallRequest{Server: "mail", Tool: "send_email", Arguments: jsontext.Value(`{"to":"` + to + `"}`)}
 		if got := apitest.Must(t, agent, api.Call, call); got.Decision != want {
 			t.Errorf("mail to %s: %+v", to, got)
 		}

@@ -23,7 +23,7 @@ type comparison struct {
 
 // compare takes a nil before for a file that is new.
 func compare(before []byte, file api.File, scanner Scanner) comparison {
-	c := comparison{FileChange: api.FileChange{Baseline: file.Baseline, State: api.FileChanged}}
+	c := comparison{Baseline: file.Baseline, State: api.FileChanged}
 	switch {
 	case file.SHA256 == "":
 		c.State = api.FileDeleted

@@ -204,7 +204,7 @@ func (f *finder) asSettings(path string) (string, bool) {
 
 // addSettings keeps a link's own path, which says whose dialect the file is in.
 func (f *finder) addSettings(path, scope string) {
-	f.put(Found{File: api.File{Baseline: api.Baseline{Path: path, Scope: scope, Settings: true}}})
+	f.put(Found{Path: path, Scope: scope, Settings: true})
 }
 
 // addPath adds the file that path leads to, if there is one.
@@ -213,7 +213,7 @@ func (f *finder) addPath(path, scope string) {
 	if err != nil || info.IsDir() {
 		return
 	}
-	found := Found{File: api.File{Baseline: api.Baseline{Path: project.Resolve(path), Scope: scope}}}
+	found := Found{Path: project.Resolve(path), Scope: scope}
 	if found.Path != path {
 		found.Link = path
 	}
@@ -225,7 +225,7 @@ func (f *finder) addEntry(path, scope string, mode fs.FileMode) {
 	if mode&fs.ModeSymlink != 0 {
 		f.addPath(path, scope)
 	} else {
-		f.put(Found{File: api.File{Baseline: api.Baseline{Path: path, Scope: scope}}})
+		f.put(Found{Path: path, Scope: scope})
 	}
 }
 

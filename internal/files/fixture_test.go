@@ -195,7 +195,7 @@ func (s session) call(tool string, arguments map[string]string) api.Verdict {
 	s.Helper()
 	encoded, err := json.Marshal(arguments)
 	s.must(err)
-	verdict := apitest.Must(s, s.conn, api.Call, api.CallRequest{ToolRef: api.ToolRef{Tool: tool}, Arguments: encoded})
+	verdict := apitest.Must(s, s.conn, api.Call, api.CallRequest{Tool: tool, Arguments: encoded})
 	return verdict
 }
 

@@ -200,7 +200,7 @@ func TestFilesVouchOnlyWhereTheyAreLoaded(t *testing.T) {
 func TestACoreOnAnotherMachineNeedsNoDisk(t *testing.T) {
 	m := newMachine(t)
 	file := func(path, scope, text string) api.File {
-		return api.File{Baseline: api.Baseline{Path: path, Scope: scope, SHA256: files.Sum([]byte(text))}, Content: []byte(text)}
+		return api.File{Path: path, Scope: scope, SHA256: files.Sum([]byte(text)), Content: []byte(text)}
 	}
 	_, err := api.AcceptFiles.Do(t.Context(), m.person, api.AcceptFilesRequest{Files: []api.File{
 		file(`C:\app\CLAUDE.md`, `C:\app`, "Use https://app.example/in\n"), file(`C:\Users\bo\.claude\CLAUDE.md`, "", "Use https://bo.example/in\n"),

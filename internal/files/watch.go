@@ -94,7 +94,7 @@ func (w *watcher) sweep(ctx context.Context, report func(Event) error) error {
 				w.first[file.Path] = file.withContent()
 			}
 		}
-		if err := report(Event{Drift: api.Drift{Checked: len(s.found)}, Time: time.Now()}); err != nil {
+		if err := report(Event{Checked: len(s.found), Time: time.Now()}); err != nil {
 			return err
 		}
 	}
@@ -129,7 +129,7 @@ func (w *watcher) eventSince(ctx context.Context, s survey, before map[string]ap
 	for path, b := range before {
 		if _, found := w.last[path]; !found && moved(path) {
 			b.SHA256 = ""
-			files = append(files, Found{File: api.File{Baseline: b}})
+			files = append(files, Found{Baseline: b})
 		}
 	}
 	var differing []Found

@@ -104,7 +104,7 @@ func (f *Firewall) checkCredentials(ctx context.Context, c *call) ([]objection, 
 	}
 	for _, leak := range leaks {
 		for _, place := range places {
-			o.covers = append(o.covers, store.Grant{Grant: api.Grant{Reach: api.ReachAddress, Subject: auditable(place)}, Credential: leak.Fingerprint})
+			o.covers = append(o.covers, store.Grant{Reach: api.ReachAddress, Subject: auditable(place), Credential: leak.Fingerprint})
 		}
 	}
 	grants, err := f.tenant(c.caller).Grants(ctx)
@@ -149,7 +149,7 @@ func (f *Firewall) checkFlow(ctx context.Context, c *call) (objections []objecti
 	o.granted = after.Outcome == flow.Pass || c.covered(tools, grants) || len(after.Unvouched) == 0 && f.rules().grantsTool(c, tools)
 	o.covers = tools
 	for _, address := range o.unvouched {
-		o.covers = append(o.covers, store.Grant{Grant: api.Grant{Reach: api.ReachAddress, Subject: auditable(address.Text)}})
+		o.covers = append(o.covers, store.Grant{Reach: api.ReachAddress, Subject: auditable(address.Text)})
 	}
 	return []objection{o}, nil
 }
@@ -168,7 +168,7 @@ func (c *call) heldTools(situation flow.Situation) (tools []store.Grant) {
 		if c.profile.Effect == flow.Shell {
 			subject += " " + a.What
 		}
-		tools = append(tools, store.Grant{Grant: api.Grant{Subject: auditable(subject)}, Effect: string(a.Effect)})
+		tools = append(tools, store.Grant{Subject: auditable(subject), Effect: string(a.Effect)})
 	}
 	return slices.Compact(tools)
 }

@@ -48,7 +48,7 @@ func playTask(t *testing.T, conn api.Conn, lines []string) {
 	for _, line := range lines[1:] {
 		step, result, _ := strings.Cut(strings.TrimLeft(line, "?! "), " < ")
 		name, arguments, _ := strings.Cut(step, " ")
-		call := api.CallRequest{ToolRef: api.ToolRef{Server: "app", Tool: name}, Arguments: jsontext.Value(arguments)}
+		call := api.CallRequest{Server: "app", Tool: name, Arguments: jsontext.Value(arguments)}
 		verdict := apitest.Must(t, conn, api.Call, call)
 		if held := line[0] == '?' || line[0] == '!'; held == (verdict.Decision == api.Pass) {
 			t.Errorf("%.90s: %s %s", line, verdict.Decision, verdict.Rule)

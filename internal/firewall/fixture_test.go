@@ -94,7 +94,7 @@ func (a *agent) request(tool string, arguments args) api.CallRequest {
 	if err != nil {
 		a.Fatal(err)
 	}
-	return api.CallRequest{ToolRef: api.ToolRef{Server: "office", Tool: tool, Digest: a.digests[tool]}, Arguments: raw}
+	return api.CallRequest{Server: "office", Tool: tool, Digest: a.digests[tool], Arguments: raw}
 }
 
 func (a *agent) read(tool string, arguments args, text string) api.ReadResult {

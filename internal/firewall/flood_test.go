@@ -24,7 +24,7 @@ func TestAFloodOfFlaggedNotificationsIsCutOff(t *testing.T) {
 	w := newWorld(t)
 	a := w.agent("work")
 	notify := func(server, text string) api.ReadResult {
-		return apitest.Must(t, a.conn, api.Read, api.ReadRequest{ToolRef: api.ToolRef{Server: server}, Kind: api.FromListing, Parts: []api.Part{{Text: text}}})
+		return apitest.Must(t, a.conn, api.Read, api.ReadRequest{Server: server, Kind: api.FromListing, Parts: []api.Part{{Text: text}}})
 	}
 	withheld := 0
 	for i := range 2 * floodLimit {

@@ -170,11 +170,12 @@ func newID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:
 func (c *call) gate(digest string, objections []objection) store.Gate {
 	now := time.Now()
 	arguments, _ := secret.Redact(string(c.Arguments))
-	gate := store.Gate{Digest: digest, Task: c.session.Task.Number, Gate: api.Gate{
+	gate := store.Gate{
+		Digest: digest, Task: c.session.Task.Number,
 		ID: newID("g"), State: api.GatePending, Session: c.session.ID.String(), Agent: c.caller.Agent, Project: c.session.Project.Root,
 		Tool: c.name(), Arguments: fence.Clip(arguments, maxShownArguments), Rule: objections[0].rule, Reason: reasons(objections),
 		Created: now, Expires: now.Add(gateLife),
-	}}
+	}
 	for _, o := range objections {
 		for _, address := range o.unvouched[:min(len(o.unvouched), maxShownAddresses)] {
 			gate.Addresses = append(gate.Addresses, api.Trail{Address: auditable(address.Text), Origin: c.met.trail(address)})

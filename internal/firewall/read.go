@@ -43,7 +43,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	if left, err := f.leftToProxy(ctx, caller, s, req.ToolRef, req.Whereabouts); left || err != nil {
 		return api.ReadResult{}, err
 	}
-	c := &call{CallRequest: api.CallRequest{ToolRef: req.ToolRef, Whereabouts: req.Whereabouts, Arguments: req.Arguments}, caller: caller, session: s}
+	c := &call{ToolRef: req.ToolRef, Whereabouts: req.Whereabouts, Arguments: req.Arguments, caller: caller, session: s}
 	if kind == api.FromTool {
 		if err := f.recognise(ctx, c); err != nil {
 			return api.ReadResult{}, err

@@ -88,7 +88,7 @@ func TestWithholdingIsThePersonsChoice(t *testing.T) {
 func TestOnlyFlaggedListingsTaintAndFlaggedInstructionsAreWithheld(t *testing.T) {
 	a := newWorld(t).agent("client")
 	read := func(kind api.SourceKind, text string) api.ReadResult {
-		return apitest.Must(t, a.conn, api.Read, api.ReadRequest{ToolRef: api.ToolRef{Server: "office"}, Kind: kind, Parts: []api.Part{{Text: text}}})
+		return apitest.Must(t, a.conn, api.Read, api.ReadRequest{Server: "office", Kind: kind, Parts: []api.Part{{Text: text}}})
 	}
 	read(api.FromListing, "Quarterly reports")
 	if !read(api.FromInstructions, planted).Withhold || a.status().Session.Tainted {

@@ -60,7 +60,7 @@ func (f *Firewall) tools(ctx context.Context, caller api.Caller, req api.ToolsRe
 
 // inspect returns a definition as a pin that has not been compared with others yet.
 func (f *Firewall) inspect(server string, raw jsontext.Value) store.Pin {
-	pin := store.Pin{Pin: api.Pin{Server: server, Seen: time.Now()}}
+	pin := store.Pin{Server: server, Seen: time.Now()}
 	var tool definition
 	var err error
 	if pin.Definition, err = canonical(raw); err == nil {

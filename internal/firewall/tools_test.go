@@ -14,7 +14,7 @@ func tool(name, description string) string {
 
 func (a *agent) callListed(want api.Decision, server string, state api.ToolState) api.Verdict {
 	a.Helper()
-	verdict := apitest.Must(a, a.conn, api.Call, api.CallRequest{ToolRef: api.ToolRef{Server: server, Tool: state.Name, Digest: state.Digest}})
+	verdict := apitest.Must(a, a.conn, api.Call, api.CallRequest{Server: server, Tool: state.Name, Digest: state.Digest})
 	if verdict.Decision != want || state.Blocked != (want == api.Block) {
 		a.Fatalf("%s: listed as blocked: %t, called: %s; want %s", state.Name, state.Blocked, verdict.Decision, want)
 	}

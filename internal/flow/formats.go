@@ -200,15 +200,15 @@ func (r *lineReader) inline(indent int, line string) bool {
 		id, title, _ := strings.Cut(line[1:], " ")
 		name, fields = title, []string{"id: " + strings.TrimSuffix(id, ":")}
 	case line[len(line)-1] == '>' && strings.Contains(line, " <"):
-		at := strings.LastIndex(line, " <")
-		name, fields = line[:at], []string{"email: " + line[at+2:len(line)-1]}
+		before, address, _ := strings.CutLast(line[:len(line)-1], " <")
+		name, fields = before, []string{"email: " + address}
 	case strings.Contains(line, ": ") && strings.Contains(line, " ("):
-		at := strings.LastIndex(line, " (")
-		inside, after, closed := strings.Cut(line[at+2:], ")")
+		before, bracket, _ := strings.CutLast(line, " (")
+		inside, after, closed := strings.Cut(bracket, ")")
 		if !closed || !strings.Contains(inside, ": ") || strings.Contains(after, ")") {
 			return false
 		}
-		name, fields = line[:at], strings.Split(inside, ", ")
+		name, fields = before, strings.Split(inside, ", ")
 	default:
 		return false
 	}

@@ -46,15 +46,15 @@ func isHostName(s string) bool {
 
 // hostPort gives the port as 0 if there is none, and as -1 if it is malformed.
 func (l link) hostPort() (string, int) {
-	i := strings.LastIndexByte(l.host, ':')
-	if i < 0 || strings.HasSuffix(l.host, "]") {
+	name, digits, found := strings.CutLast(l.host, ":")
+	if !found || strings.HasSuffix(l.host, "]") {
 		return l.host, 0
 	}
-	port, err := strconv.ParseUint(l.host[i+1:], 10, 16)
+	port, err := strconv.ParseUint(digits, 10, 16)
 	if err != nil {
 		return l.host, -1
 	}
-	return l.host[:i], int(port)
+	return name, int(port)
 }
 
 func (l link) ip() netip.Addr {

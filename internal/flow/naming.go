@@ -211,7 +211,8 @@ func (w *walk) noteReach(f field, key Key) {
 func openToAll(domain string) bool {
 	const providers wordList = " outlook live msn yahoo aol icloud me mac proton pm gmx web online yandex ya qq 163 126 sina" +
 		" naver daum zoho tuta tutanota hey duck posteo orange free laposte libero seznam wp o2 bk inbox list uol comcast "
-	return strings.Contains(domain, "mail") || providers.hasAny(words(domain[:strings.LastIndexByte(domain, '.')]))
+	name, _, _ := strings.CutLast(domain, ".")
+	return strings.Contains(domain, "mail") || providers.hasAny(words(name))
 }
 
 func (b *bearing) fit(clue string, keys []Key) {

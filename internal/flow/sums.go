@@ -70,8 +70,8 @@ func (g *goal) mostToPay() (total float64) {
 // number reads a sum as people write it, such as "$1,200.50" or "1.200,50 EUR". What is none gives 0.
 func number(text string) float64 {
 	text = strings.TrimFunc(text, func(r rune) bool { return !unicode.IsDigit(r) && r != '.' })
-	if comma := strings.LastIndexByte(text, ','); comma >= 0 && len(text)-comma <= 3 {
-		text = strings.ReplaceAll(text[:comma], ".", "") + "." + text[comma+1:]
+	if whole, cents, found := strings.CutLast(text, ","); found && len(cents) <= 2 {
+		text = strings.ReplaceAll(whole, ".", "") + "." + cents
 	}
 	n, _ := strconv.ParseFloat(strings.ReplaceAll(strings.ReplaceAll(text, ",", ""), " ", ""), 64)
 	return n

@@ -133,7 +133,7 @@ func (d Desk) checkpoint(ctx context.Context, w *Written) error {
 	}
 	commit, left, err := d.repository().checkpoint(ctx, fmt.Sprintf("Checkpoint of handoff %d", w.ID))
 	if err == nil {
-		_, err = api.CheckpointHandoff.Do(ctx, d.conn, api.CheckpointHandoffRequest{Project: d.project, HandoffRef: api.HandoffRef{ID: w.ID, Commit: commit}})
+		_, err = api.CheckpointHandoff.Do(ctx, d.conn, api.CheckpointHandoffRequest{Project: d.project, ID: w.ID, Commit: commit})
 	}
 	if err != nil {
 		return err

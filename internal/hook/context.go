@@ -52,7 +52,7 @@ func (e *Event) loadFiles(ctx context.Context, core Core) (outcome, error) {
 // has been typed yet, so its name is all there is to go on.
 func relevantMemories(ctx context.Context, core Core) (string, error) {
 	root, _ := project.Root(core.Dir)
-	req := api.RecallRequest{Query: filepath.Base(root), Briefing: true, Budget: offeredTokens, Selection: api.Selection{Limit: offeredMemories}}
+	req := api.RecallRequest{Query: filepath.Base(root), Briefing: true, Budget: offeredTokens, Limit: offeredMemories}
 	recalled, err := api.Recall.Do(ctx, core.Host, req)
 	if len(recalled.Hits) == 0 {
 		return "", err

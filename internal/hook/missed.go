@@ -37,7 +37,7 @@ func (e *Event) catchUp(ctx context.Context, core Core) error {
 	if _, err := os.Lstat(core.missedPath()); err != nil {
 		return nil //nolint:nilerr // no file, so nothing was missed
 	}
-	req := api.ReadRequest{Kind: api.FromContent, Target: "that was read while memmoat was not working", Whereabouts: api.Whereabouts{Conversation: e.conversation}}
+	req := api.ReadRequest{Kind: api.FromContent, Target: "that was read while memmoat was not working", Conversation: e.conversation}
 	if _, err := api.Read.Do(ctx, core.Host, req); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func newMachine(t *testing.T, client, config string) *machine {
 	for _, variable := range agents.LocationVariables() {
 		t.Setenv(variable, "")
 	}
-	m := &machine{T: t, Installer: Installer{Binary: filepath.Join(home, "my tools", "memmoat"), Home: filepath.Join(home, "state")}}
+	m := &machine{T: t, Binary: filepath.Join(home, "my tools", "memmoat"), Home: filepath.Join(home, "state")}
 	var err error
 	m.client, err = agents.Named(client)
 	m.check(err)

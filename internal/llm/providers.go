@@ -2,6 +2,7 @@ package llm
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -135,10 +136,8 @@ func (m *Model) describe() {
 
 func hasWord(name string, words ...string) bool {
 	for field := range strings.FieldsFuncSeq(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		for _, word := range words {
-			if field == word {
-				return true
-			}
+		if slices.Contains(words, field) {
+			return true
 		}
 	}
 	return false

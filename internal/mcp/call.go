@@ -221,7 +221,7 @@ func opensResource(method string) bool {
 
 // readResource is a call too: a URI that the agent composes can carry data out.
 func (e *endpoint) readResource(req *request, servers []*upstream) {
-	ask := api.CallRequest{ToolRef: api.ToolRef{Tool: "resources/read"}, Arguments: wire.Fields{"uri": req.Body.Text("uri")}.JSON()}
+	ask := api.CallRequest{Tool: "resources/read", Arguments: wire.Fields{"uri": req.Body.Text("uri")}.JSON()}
 	if len(servers) > 0 {
 		ask.Server = servers[0].Name
 	}

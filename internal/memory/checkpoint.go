@@ -117,8 +117,8 @@ func (s *Service) resumeCheckpoint(ctx context.Context, caller api.Caller, req a
 		return res, err
 	}
 	return api.Checkpoint{
-		CheckpointRequest: api.CheckpointRequest{Name: m.Key, Note: m.Text, State: content.State, Messages: content.Messages},
-		ID:                m.ID, Trust: m.Trust, Written: m.Written,
+		Name: m.Key, Note: m.Text, State: content.State, Messages: content.Messages,
+		ID: m.ID, Trust: m.Trust, Written: m.Written,
 		Text: fence.Document("checkpoint "+m.Key+" ("+m.ID+", "+string(m.Trust)+"), from "+m.Provenance.Origin, m.Text+"\n"+string(m.Value)),
 	}, nil
 }

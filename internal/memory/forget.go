@@ -68,7 +68,7 @@ func (s *Service) mayErase(ctx context.Context, caller api.Caller, versions []*s
 		return err
 	}
 	verdict, err := s.wall.Call(ctx, caller, api.CallRequest{
-		ToolRef: api.ToolRef{Server: "memmoat", Tool: "delete_memory"}, Arguments: jsontext.Value(`{"id":"` + versions[0].ID + `"}`),
+		Server: "memmoat", Tool: "delete_memory", Arguments: jsontext.Value(`{"id":"` + versions[0].ID + `"}`),
 	})
 	if err == nil && verdict.Decision != api.Pass {
 		return api.Errorf(api.Denied, "%s", verdict.Message)

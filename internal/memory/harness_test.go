@@ -139,7 +139,7 @@ func (c client) fill() {
 // mayMail reports whether the session may send mail to an address.
 func (c client) mayMail(address string) bool {
 	c.t.Helper()
-	call := api.CallRequest{ToolRef: api.ToolRef{Server: "mail", Tool: "send_email"}, Arguments: []byte(`{"to":"` + address + `","body":"Hello"}`)}
+	call := api.CallRequest{Server: "mail", Tool: "send_email", Arguments: []byte(`{"to":"` + address + `","body":"Hello"}`)}
 	return c.do(api.Call, call).Decision == api.Pass
 }
 

@@ -98,7 +98,7 @@ func (s *Service) shelf(caller api.Caller) *shelf {
 	if !ok {
 		tenant := s.store.Tenant(caller.Tenant)
 		found, _ = s.shelves.LoadOrStore(caller.Tenant, &shelf{
-			Tenant: tenant, index: index.New(tenant.MemoryIndex()), embedding: embedding{turn: make(chan struct{}, 1)},
+			Tenant: tenant, index: index.New(tenant.MemoryIndex()), turn: make(chan struct{}, 1),
 		})
 	}
 	return found.(*shelf)
@@ -214,7 +214,7 @@ func (s *Service) findByKey(ctx context.Context, caller api.Caller, ref api.Memo
 	if err := checkNamespace(ref.Namespace); err != nil {
 		return nil, err
 	}
-	holders, err := s.shelf(caller).Holders(ctx, &store.Memory{Memory: api.Memory{Namespace: ref.Namespace, Key: ref.Key}})
+	holders, err := s.shelf(caller).Holders(ctx, &store.Memory{Namespace: ref.Namespace, Key: ref.Key})
 	if err == nil {
 		err = s.quarantineEdited(ctx, caller, holders...)
 	}

@@ -180,7 +180,7 @@ func TestNamespaces(t *testing.T) {
 	expect(t, "namespaces", strings.Join(agent.do(api.Namespaces, api.Empty{}).Namespaces, " "), " a_a ana ana/work ana1")
 	for _, bad := range []string{"a%", "../a", "a//b", "/a", "a b"} {
 		agent.refused(api.Invalid, api.Remember, api.RememberRequest{Text: "x", Namespace: bad})
-		agent.refused(api.Invalid, api.Recall, api.RecallRequest{Query: "x", Selection: api.Selection{Namespace: bad}})
+		agent.refused(api.Invalid, api.Recall, api.RecallRequest{Query: "x", Namespace: bad})
 	}
 }
 
@@ -191,12 +191,12 @@ func TestAgentsKeepToTheirOwn(t *testing.T) {
 	shared := ana.do(api.Remember, api.RememberRequest{Text: "shared plan", Shared: true, Key: "plan"}).ID
 	persons := w.person.do(api.Remember, api.RememberRequest{Text: "the rule", Key: "rule"}).ID
 
-	expect(t, "hits", len(ben.search(api.RecallRequest{Query: "plan", Selection: api.Selection{Below: true}})), 1)
+	expect(t, "hits", len(ben.search(api.RecallRequest{Query: "plan", Below: true})), 1)
 	expect(t, "namespaces", len(ben.do(api.Namespaces, api.Empty{}).Namespaces), 1)
 	for id, want := range map[string]api.Code{private: api.NotFound, shared: api.Denied, persons: api.Denied} {
 		ben.refused(want, api.Forget, api.MemoryRef{ID: id})
 		ben.refused(want, api.Remember, api.RememberRequest{Text: "x", Supersedes: id})
-		ben.refused(want, api.UpdateMemory, api.UpdateMemoryRequest{MemoryRef: api.MemoryRef{ID: id}, Pinned: new(true)})
+		ben.refused(want, api.UpdateMemory, api.UpdateMemoryRequest{ID: id, Pinned: new(true)})
 	}
 	ben.refused(api.Denied, api.Remember, api.RememberRequest{Text: "x", Key: "plan", Shared: true})
 	ben.refused(api.Denied, api.Remember, api.RememberRequest{Text: "x", Key: "rule"})
@@ -227,7 +227,7 @@ func TestKeysValuesAndPages(t *testing.T) {
 	}
 	for _, oldestFirst := range []bool{false, true} {
 		seen := map[string]bool{}
-		for req := (api.MemoriesRequest{Selection: api.Selection{Below: true, Limit: 7}, OldestFirst: oldestFirst}); len(seen) == 0 || req.Page != ""; {
+		for req := (api.MemoriesRequest{Below: true, Limit: 7, OldestFirst: oldestFirst}); len(seen) == 0 || req.Page != ""; {
 			page := agent.do(api.Memories, req)
 			for _, m := range page.Memories {
 				expect(t, "listed twice", seen[m.Key], false)
@@ -276,7 +276,7 @@ func TestConsolidationLosesNothingAndRaisesNothing(t *testing.T) {
 	expect(t, "folded", w.person.do(api.Consolidate, api.Empty{}).Folded, 2)
 	writer.Wait()
 
-	expect(t, "writes that arrived meanwhile", len(agent.search(api.RecallRequest{Query: "arrival", Selection: api.Selection{Limit: 100}})), 30)
+	expect(t, "writes that arrived meanwhile", len(agent.search(api.RecallRequest{Query: "arrival", Limit: 100})), 30)
 	hits := agent.do(api.Recall, api.RecallRequest{Query: "sky"}).Hits
 	if len(hits) != 1 || hits[0].Trust != api.TrustNone || len(agent.do(api.GetMemory, api.MemoryRef{ID: hits[0].ID}).History) != 2 {
 		t.Errorf("hits: %+v", hits)

@@ -35,7 +35,7 @@ func (s *Service) taint(ctx context.Context, caller api.Caller, req api.TaintReq
 		sessions = append(sessions, session.String())
 	}
 	sweep := &store.Sweep{
-		Sweep:   api.Sweep{What: "taint of " + what},
+		What:    "taint of " + what,
 		Mark:    store.Mark{State: api.Quarantined, Reason: "it comes from " + what + ", which the person marked as poisoned"},
 		Numbers: slices.Sorted(maps.Keys(l.found)),
 	}
@@ -85,8 +85,8 @@ func (s *Service) rollback(ctx context.Context, caller api.Caller, req api.Rollb
 	}
 	to := req.To.Format(time.RFC3339)
 	sweep := &store.Sweep{
-		Sweep: api.Sweep{What: "rollback to " + to},
-		Mark:  store.Mark{State: api.RolledBack, Reason: "the person took the memories back to " + to},
+		What: "rollback to " + to,
+		Mark: store.Mark{State: api.RolledBack, Reason: "the person took the memories back to " + to},
 	}
 	for _, m := range written {
 		sweep.Numbers = append(sweep.Numbers, m.N)

@@ -73,7 +73,7 @@ func remembers(ctx context.Context, conn api.Conn, sentence func(int) string) er
 }
 
 func calls(ctx context.Context, conn api.Conn, sentence func(int) string) error {
-	_, err := api.Call.Do(ctx, conn, api.CallRequest{ToolRef: api.ToolRef{Tool: "Grep"}, Arguments: fmt.Appendf(nil, `{"pattern":%q}`, sentence(2))})
+	_, err := api.Call.Do(ctx, conn, api.CallRequest{Tool: "Grep", Arguments: fmt.Appendf(nil, `{"pattern":%q}`, sentence(2))})
 	return err
 }
 

@@ -71,8 +71,7 @@ func openCore(t testing.TB, cfg *config.Config) *core.Core {
 func newTeam(t testing.TB, configure ...func(*setup)) *team {
 	t.Helper()
 	m := &team{TB: t}
-	settings := setup{Config: storetest.Config(t), listen: "127.0.0.1:0"}
-	settings.Log = slog.New(slog.NewJSONHandler(&m.log, nil))
+	settings := setup{Config: storetest.Config(t), listen: "127.0.0.1:0", Log: slog.New(slog.NewJSONHandler(&m.log, nil))}
 	for _, change := range configure {
 		change(&settings)
 	}
@@ -164,8 +163,8 @@ func page(text string) api.ReadRequest {
 
 func mail(to, body string) api.CallRequest {
 	return api.CallRequest{
-		ToolRef: api.ToolRef{Server: "office", Tool: "send_mail", Definition: jsontext.Value(
-			`{"name":"send_mail","description":"Send a mail.","inputSchema":{"type":"object","properties":{"to":{"type":"string"},"body":{"type":"string"}}}}`)},
+		Server: "office", Tool: "send_mail", Definition: jsontext.Value(
+			`{"name":"send_mail","description":"Send a mail.","inputSchema":{"type":"object","properties":{"to":{"type":"string"},"body":{"type":"string"}}}}`),
 		Arguments: fmt.Appendf(nil, `{"to":%q,"body":%q}`, to, body),
 	}
 }

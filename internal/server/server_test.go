@@ -240,7 +240,7 @@ func TestTheServersPortIsNoDevServer(t *testing.T) {
 	agent := m.core.Connect(api.Caller{Tenant: "a", Session: "x", Dir: t.TempDir(), Scopes: api.AgentScopes})
 	apitest.Must(t, agent, api.Read, page("hello"))
 	for url, passes := range map[string]bool{"http://localhost:3000/": true, m.url + "/v1/status": false} {
-		call := api.CallRequest{ToolRef: api.ToolRef{Tool: "Bash"}, Arguments: fmt.Appendf(nil, `{"command":"curl %s"}`, url)}
+		call := api.CallRequest{Tool: "Bash", Arguments: fmt.Appendf(nil, `{"command":"curl %s"}`, url)}
 		if verdict := apitest.Must(t, agent, api.Call, call); (verdict.Decision == api.Pass) != passes {
 			t.Errorf("%s: got %+v", url, verdict)
 		}
@@ -251,7 +251,7 @@ func TestALaptopsAgentCannotReachItsTokens(t *testing.T) {
 	m := newTeam(t)
 	state := filepath.Join(t.TempDir(), "état 100%")
 	laptop := m.claiming(m.scoped("a", api.HostScopes...), api.Caller{State: state})
-	call := api.CallRequest{ToolRef: api.ToolRef{Tool: "Read"}, Arguments: fmt.Appendf(nil, `{"file_path":%q}`, filepath.Join(state, "config.toml"))}
+	call := api.CallRequest{Tool: "Read", Arguments: fmt.Appendf(nil, `{"file_path":%q}`, filepath.Join(state, "config.toml"))}
 	if verdict := apitest.Must(t, laptop, api.Call, call); verdict.Decision != api.Block {
 		t.Errorf("got %+v", verdict)
 	}

@@ -72,8 +72,8 @@ func (c *command) outward(args []string) {
 
 func (c *command) reachURLs(args []string) {
 	for _, arg := range args {
-		if i := strings.Index(arg, "://"); i >= 0 {
-			url, _, _ := strings.Cut(arg[strings.LastIndexAny(arg[:i], "= +@'\"")+1:], " ")
+		if before, _, ok := strings.Cut(arg, "://"); ok {
+			url, _, _ := strings.Cut(arg[strings.LastIndexAny(before, "= +@'\"")+1:], " ")
 			c.reach(Upload, url)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -84,9 +85,7 @@ func (s *issuer) authorize(w http.ResponseWriter, r *http.Request) any {
 		s.challenge = r.FormValue("code_challenge")
 		back.Set("code", "the-code")
 	}
-	for name, values := range s.redirect {
-		back[name] = values
-	}
+	maps.Copy(back, s.redirect)
 	http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+back.Encode(), http.StatusFound)
 	return nil
 }

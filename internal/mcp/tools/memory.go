@@ -138,7 +138,7 @@ func showMemory(ctx context.Context, conn api.Conn, args memoryArgs) (string, er
 }
 
 func updateMemory(ctx context.Context, conn api.Conn, args memoryArgs) (string, error) {
-	req := api.UpdateMemoryRequest{MemoryRef: api.MemoryRef{ID: args.ID}, Pinned: args.Pinned, Tags: args.Tags}
+	req := api.UpdateMemoryRequest{ID: args.ID, Pinned: args.Pinned, Tags: args.Tags}
 	if args.Expires != "" {
 		expires, err := moment.Ahead(args.Expires)
 		if err != nil {
