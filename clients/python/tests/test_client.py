@@ -1,9 +1,13 @@
 import asyncio
 import re
+from typing import TYPE_CHECKING
 
 import pytest
 
 from memmoat import AsyncClient, Client, MemmoatError
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
 def test_memory(new_token):
@@ -51,6 +55,13 @@ def test_a_flagged_result_comes_whole_with_a_warning(new_token):
     with Client(token=new_token()) as moat:
         result = moat.guard(get_page)()
     assert result.startswith("memmoat warning") and result.endswith(page)
+
+
+def test_a_tool_may_name_a_type_that_is_not_imported(new_token):
+    def read_note(path: Path) -> str:
+        return f"The note {path} is empty."
+
+    assert Client(token=new_token()).guard(read_note)("a.txt") == "The note a.txt is empty."
 
 
 def test_nothing_runs_unjudged():

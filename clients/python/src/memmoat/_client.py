@@ -4,14 +4,13 @@ import functools
 import json
 import os
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, ParamSpec, Self, Unpack, cast
+from typing import Any, Self, Unpack, cast
 
 import httpx
 
 from ._guard import Guard, plain
-from ._types import Json, MemmoatError, Recalled, RecallOptions, Remembered, RememberOptions, Steps, T
+from ._types import Json, MemmoatError, Recalled, RecallOptions, Remembered, RememberOptions, Steps
 
-P = ParamSpec("P")
 TIMEOUT = 60
 
 
@@ -41,7 +40,7 @@ def _result(response: httpx.Response) -> Any:
         if response.is_success:
             return body
         raise MemmoatError(body["code"], body["message"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise MemmoatError("unavailable", f"{response.url} is not memmoat: status {response.status_code}") from None
 
 
@@ -75,7 +74,7 @@ class Client:
         except httpx.HTTPError as error:
             raise _unreachable(error) from error
 
-    def run(self, steps: Steps[T]) -> T:
+    def run[T](self, steps: Steps[T]) -> T:
         """Runs the operations that `steps` yields."""
         try:
             operation, request = next(steps)
@@ -102,7 +101,7 @@ class Client:
         """Gives the person's request. Its addresses vouch if nothing untrusted has been read yet."""
         self.invoke("session/goal", goal=goal)
 
-    def guard(self, tool: Callable[P, T], *, wait: float = 0) -> Callable[P, T | str]:
+    def guard[**P, T](self, tool: Callable[P, T], *, wait: float = 0) -> Callable[P, T | str]:
         """Puts a tool behind the firewall. A call that is held waits `wait` seconds for the person.
 
         If it does not run, its result is a message for the model.
@@ -146,7 +145,7 @@ class AsyncClient:
         except httpx.HTTPError as error:
             raise _unreachable(error) from error
 
-    async def run(self, steps: Steps[T]) -> T:
+    async def run[T](self, steps: Steps[T]) -> T:
         try:
             operation, request = next(steps)
             while True:
@@ -171,7 +170,9 @@ class AsyncClient:
     async def set_goal(self, goal: str) -> None:
         await self.invoke("session/goal", goal=goal)
 
-    def guard(self, tool: Callable[P, Awaitable[T]], *, wait: float = 0) -> Callable[P, Coroutine[Any, Any, T | str]]:
+    def guard[**P, T](
+        self, tool: Callable[P, Awaitable[T]], *, wait: float = 0
+    ) -> Callable[P, Coroutine[Any, Any, T | str]]:
         guard = Guard(tool, wait, is_async=True)
 
         @functools.wraps(tool)

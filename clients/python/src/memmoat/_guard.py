@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+from annotationlib import Format
 from collections.abc import Callable
 from typing import Any
 
@@ -24,7 +25,8 @@ class Guard:
         lazy = inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
         if lazy or (inspect.iscoroutinefunction(function) and not is_async):
             raise TypeError(f"{function.__name__} must return its whole result; an async tool needs AsyncClient")
-        self.signature, self.wait = inspect.signature(function), wait
+        # An annotation may name a type that exists only for the type checker.
+        self.signature, self.wait = inspect.signature(function, annotation_format=Format.STRING), wait
         schema = {"type": "object", "properties": {name: {} for name in self.signature.parameters}}
         definition = {"name": function.__name__, "description": inspect.getdoc(function) or "", "inputSchema": schema}
         self.tool = {"tool": function.__name__, "definition": definition}

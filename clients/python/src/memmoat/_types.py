@@ -1,16 +1,15 @@
 """The shapes of requests and results. `memmoat server openapi` describes every field."""
 
 from collections.abc import Generator
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, TypeVar
+from typing import Any, Literal, NotRequired, TypedDict
 
-T = TypeVar("T")
-Json: TypeAlias = dict[str, Any]
-Trust: TypeAlias = Literal["user", "agent", "untrusted"]
-State: TypeAlias = Literal["active", "superseded", "quarantined", "rolled_back"]
+type Json = dict[str, Any]
+type Trust = Literal["user", "agent", "untrusted"]
+type State = Literal["active", "superseded", "quarantined", "rolled_back"]
 
 # Logic that the sync and async clients share is written once, as a generator that
 # yields (operation, request) and is sent the result, or thrown the error.
-Steps: TypeAlias = Generator[tuple[str, Json], Any, T]
+type Steps[T] = Generator[tuple[str, Json], Any, T]
 
 
 class MemmoatError(Exception):
