@@ -1,5 +1,5 @@
 # The team server. docs/install.md says how to run it.
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

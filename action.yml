@@ -12,7 +12,7 @@ runs:
   steps:
     - uses: actions/setup-go@v5
       with:
-        go-version: "1.26"
+        go-version: "1.27"
         check-latest: true
         cache: false
     - name: Build memmoat

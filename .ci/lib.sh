@@ -22,11 +22,10 @@ conda() {
   export PATH=$tools/$name/bin:$PATH
 }
 
-# npm_packages NAME PACKAGE... installs into $tools/NAME/node_modules, with Node 24 on PATH.
+# npm_packages NAME PACKAGE... installs into $tools/NAME/node_modules.
 npm_packages() {
   local name=$1
   shift
-  conda node nodejs=24
   once "$name" npm install --prefix "$tools/$name" --no-audit --no-fund --loglevel error "$@"
 }
 
@@ -45,8 +44,7 @@ apt_packages() {
 
 # client_tools installs what builds and runs the Python and TypeScript clients, and puts it on PATH.
 client_tools() {
-  pip_packages clients-python langgraph==1.2.22 httpx==0.28.1 pytest==9.2.0 hatchling==1.33.0 mypy==2.5.0 ruff==0.17.8
-  conda node nodejs=24
+  pip_packages clients-python langgraph==1.3.7 httpx==0.29.0 pytest==9.2.0 hatchling==1.33.0 mypy==2.5.0 ruff==0.17.9
   # shellcheck disable=SC2046 # one word for each package
   npm_packages clients-node $(node -p 'Object.entries(require("./clients/typescript/package.json").devDependencies).map((d) => d.join("@")).join(" ")')
   export PATH=$tools/clients-python/bin:$tools/clients-node/node_modules/.bin:$PATH

@@ -5,7 +5,7 @@ source "$(dirname "$0")/../lib.sh"
 
 conda goreleaser goreleaser=2.11.2
 npm_packages packages @modelcontextprotocol/server-filesystem@2026.8.31
-pip_packages pre-commit pre-commit==4.3.0
+pip_packages pre-commit pre-commit==4.7.0
 
 # Targets that cannot run here are compiled without optimisation, in half the time.
 mkdir -p "$tools/cross"

@@ -110,7 +110,7 @@ func Start(home string, args ...string) (listener.Listener, error) {
 	return listener.Listener{}, err
 }
 
-func spawn(dir, logPath string, args []string) (exited <-chan error, _ error) {
+func spawn(dir, logPath string, args []string) (exited <-chan struct{}, _ error) {
 	program, err := os.Executable()
 	if err == nil {
 		err = safefile.WritePrivate(logPath, nil)

@@ -45,7 +45,7 @@ func Watch(ctx context.Context, conn api.Conn, sel Selection, report func(Event)
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-notifier.Errors: // events were lost, which the sweep makes up for
+		case <-notifier.Errors: //nolint:errcheck // events were lost, which the sweep makes up for
 		case event := <-notifier.Events:
 			if !soon && w.matters(event) {
 				soon = true

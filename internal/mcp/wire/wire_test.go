@@ -154,7 +154,7 @@ func FuzzParse(f *testing.F) {
 		if err := stdjson.Unmarshal(m.Line, &other); err != nil {
 			t.Fatal(err)
 		}
-		if jsonstring.Text(jsontext.Value(other.Method)) != m.Method || m.Method != "" && !bytes.Equal(other.Params.Name, m.Body.Get("name")) {
+		if jsonstring.Text(other.Method) != m.Method || m.Method != "" && !bytes.Equal(other.Params.Name, m.Body.Get("name")) {
 			t.Fatalf("read as %q elsewhere: %s", other, m.Line)
 		}
 		if !reflect.DeepEqual(m.Blocks(), Objects(m.Body.Get("content"))) || !reflect.DeepEqual(m.Body, Open(m.BodyJSON())) {
