@@ -42,6 +42,9 @@ apt_packages() {
   dpkg --status "$@" >/dev/null 2>&1 || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "$@" >/dev/null; }
 }
 
+# git_for_mcp_server puts a git on PATH that is new enough for mcp-server-git's library.
+git_for_mcp_server() { conda git 'git>=2.42'; }
+
 # client_tools installs what builds and runs the Python and TypeScript clients, and puts it on PATH.
 client_tools() {
   pip_packages clients-python langgraph==1.3.7 httpx==0.29.0 pytest==9.2.0 hatchling==1.33.0 mypy==2.5.0 ruff==0.17.9

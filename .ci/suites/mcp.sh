@@ -5,6 +5,7 @@ source "$(dirname "$0")/../lib.sh"
 
 npm_packages mcp-node --ignore-scripts @modelcontextprotocol/{conformance@0.2.0-alpha.12,sdk@1.32.3} \
   @modelcontextprotocol/server-{everything,filesystem,memory}@2026.8.31 typescript@7.1.2 @types/node@26.6.13 oxlint@1.101.0
+git_for_mcp_server
 pip_packages mcp-python mcp==2.4.1 mcp-server-git==2026.10.19 mypy==2.5.0 ruff==0.17.9
 export PATH=$tools/mcp-node/node_modules/.bin:$tools/mcp-python/bin:$PATH
 
