@@ -140,6 +140,11 @@ func (c *copier) next(rows *sql.Rows, columns []string) ([]any, error) {
 	if tenant, _ := values[slices.Index(columns, "tenant")].(string); tenant != "" {
 		c.tenants[tenant] = true
 	}
+	for i, value := range values {
+		if blob, ok := value.([]byte); ok && blob == nil { // an empty one, which would go as NULL
+			values[i] = []byte{}
+		}
+	}
 	convertStrings(values, escapeText)
 	return values, nil
 }
