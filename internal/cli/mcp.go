@@ -12,6 +12,7 @@ import (
 	"memmoat/internal/approval"
 	"memmoat/internal/core"
 	"memmoat/internal/mcp"
+	"memmoat/internal/proc"
 )
 
 func (a *app) mcpCommands() []*cobra.Command {
@@ -41,5 +42,7 @@ func (a *app) serveStdio(ctx context.Context, servers []mcp.Server, transparent 
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	options := a.endpointOptions(backend, caller, servers)
 	options.Transparent = transparent
-	return mcp.Serve(ctx, backend.Connect(caller), options, a.stdin, a.stdout)
+	in, restore := proc.PolledInput()
+	defer restore()
+	return mcp.Serve(ctx, backend.Connect(caller), options, in, a.stdout)
 }
