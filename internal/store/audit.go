@@ -40,7 +40,7 @@ func (t Tenant) AppendAudit(ctx context.Context, records []api.Record) error {
 			}
 			last, records = head, append([]api.Record{alert}, records...) // going on from the head keeps the gap
 		} else {
-			tx.last.unharmed = len(records) > 0
+			tx.routine = len(records) > 0
 		}
 		for _, r := range records {
 			last = t.chain(last, r)

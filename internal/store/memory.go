@@ -255,7 +255,6 @@ func (t Tenant) memoryNames(ctx context.Context, where string, args ...any) (fou
 			d.ID = t.memoryID(d.N)
 			return d, err
 		})
-
 		return err
 	})
 	return found, err

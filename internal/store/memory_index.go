@@ -16,13 +16,16 @@ type MemoryIndex struct{ t Tenant }
 func (t Tenant) MemoryIndex() MemoryIndex { return MemoryIndex{t} }
 
 // PackedBlocks implements [index.Source].
-func (x MemoryIndex) PackedBlocks(ctx context.Context) (blocks uint32, err error) {
-	err = x.t.peek(ctx, func(tx *tx) error {
+func (x MemoryIndex) PackedBlocks(ctx context.Context) (uint32, error) {
+	end, err := x.logEnd(ctx)
+	return end / index.BlockSize, err
+}
+
+func (x MemoryIndex) logEnd(ctx context.Context) (uint32, error) {
+	return x.t.peekOnce(ctx, question{table: "memory_log"}, func(tx *tx) (uint32, int, error) {
 		end, err := x.t.logEnd(tx)
-		blocks = end / index.BlockSize
-		return err
+		return end, 0, err
 	})
-	return blocks, err
 }
 
 // Bucket implements [index.Source].
@@ -36,6 +39,11 @@ func (x MemoryIndex) Bucket(ctx context.Context, bucket int, end uint32, visit f
 
 // Log implements [index.Source].
 func (x MemoryIndex) Log(ctx context.Context, from uint32, visit func(uint32, []byte) error) error {
+	if !x.t.store.backend.shared() { // or else it would be one more query every time
+		if end, err := x.logEnd(ctx); err != nil || end == from {
+			return err
+		}
+	}
 	return x.t.peek(ctx, func(tx *tx) error { return x.t.eachLogEntry(tx, from, visit) })
 }
 

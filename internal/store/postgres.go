@@ -194,8 +194,6 @@ func (*postgres) schemaVersion(tx *tx) (version int, err error) {
 	return version, err
 }
 
-func (*postgres) journalIndex() string { return "" }
-
 func (*postgres) shared() bool { return true }
 
 func (*postgres) damaged(err error) bool {

@@ -92,9 +92,7 @@ func TestRowSecurityKeepsTenantsApartWhenAQueryForgets(t *testing.T) {
 					t.Errorf("moving rows to another tenant: %v", err)
 				}
 				open, err := tx.query(`SELECT relname FROM pg_class WHERE relnamespace = current_schema()::regnamespace
-					AND relkind = 'r' AND NOT (relrowsecurity AND relforcerowsecurity)`).collect(
-					scanName)
-
+					AND relkind = 'r' AND NOT (relrowsecurity AND relforcerowsecurity)`).collect(scanName)
 				if len(open) != 1 || open[0] != "meta" {
 					t.Errorf("tables without row-level security: %v", open)
 				}

@@ -83,9 +83,7 @@ func (t Tenant) LatestReads(ctx context.Context, s *Session) (count int64, taint
 			return err
 		}
 		tainting, err = tx.query(selectReads+"AND id BETWEEN ? AND ? AND taints = 1 ORDER BY id DESC LIMIT 1",
-			t.name, readID(s.ID, 0), lastReadID(s.ID)).first(
-			scanRead)
-
+			t.name, readID(s.ID, 0), lastReadID(s.ID)).first(scanRead)
 		return err
 	})
 	return count, tainting, err
@@ -101,7 +99,7 @@ func (t Tenant) countReads(tx *tx, session SessionID) (int64, error) {
 // AddReads records reads that change nothing else about the session.
 func (t Tenant) AddReads(ctx context.Context, s *Session, reads []Read) error {
 	return t.writeTogether(ctx, func(tx *tx) error {
-		tx.last.unharmed = len(reads) > 0
+		tx.routine = len(reads) > 0
 		return t.addReads(tx, s, reads)
 	})
 }

@@ -47,10 +47,7 @@ func (t Tenant) pruneSessions(tx *tx, cutoff time.Time) error {
 	since, _ := strconv.ParseInt(string(forgot), 10, 64) // 0 the first time
 	old, err := tx.query(selectSessions+`AND active >= ? AND active < ?
 		AND id < (SELECT id FROM sessions WHERE tenant = ? ORDER BY id DESC LIMIT 1 OFFSET ?) ORDER BY active`,
-		t.name, since, stamp(cutoff), t.name, keptSessions).collect(
-
-		scanSession)
-
+		t.name, since, stamp(cutoff), t.name, keptSessions).collect(scanSession)
 	if err != nil || len(old) == 0 {
 		return err
 	}

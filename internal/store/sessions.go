@@ -45,6 +45,8 @@ type Session struct {
 	TaintedBy    string `json:"tainted_by,omitzero"`
 	Page         string `json:"page,omitzero"`
 	Task         Task   `json:"task,omitzero"`
+
+	size int // as it was stored
 }
 
 // Tainted reports whether the session has read anything untrusted.
@@ -81,7 +83,7 @@ func scanSession(row *sql.Rows) (*Session, error) {
 	if err := row.Scan(&s.ID, &s.Holder, &active, &state); err != nil {
 		return nil, err
 	}
-	s.Active = unstamp(active)
+	s.Active, s.size = unstamp(active), len(state)
 	return &s, json.Unmarshal(state, &s)
 }
 
@@ -120,11 +122,17 @@ func (t Tenant) HeldSession(ctx context.Context, holder string) (s *Session, err
 	if err := t.noticeLostWrites(ctx); err != nil {
 		return nil, err
 	}
-	err = t.peek(ctx, func(tx *tx) error {
-		s, err = t.heldSessionAgain(tx, holder)
-		return err
+	s, err = t.peekOnce(ctx, question{table: "sessions", name: holder}, func(tx *tx) (*Session, int, error) {
+		s, err := t.heldSession(tx, holder)
+		if s == nil {
+			return nil, 0, err
+		}
+		return s, s.size, err
 	})
-	return s, err
+	if s == nil || err != nil {
+		return nil, err
+	}
+	return new(*s), nil
 }
 
 // Sessions lists the most recently active sessions.

@@ -237,7 +237,6 @@ func (s *Sightings) Unvouched(ctx context.Context) (keys []flow.Key, err error) 
 				err := row.Scan(&hash)
 				return flow.Key(hash), err
 			})
-
 		return err
 	})
 	for _, list := range s.recent {

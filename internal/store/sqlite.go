@@ -16,7 +16,6 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/driver"
-	_ "github.com/ncruces/go-sqlite3/vfs/adiantum" // encrypts the database and its journal
 
 	"memmoat/internal/api"
 	"memmoat/internal/keyring"
@@ -93,10 +92,11 @@ func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	s, err := open(ctx, dir, db, &sqlite{path: path, index: indexPath(path)}, key)
+	s, err := open(ctx, dir, db, &sqlite{path: path}, key)
 	if err == nil {
 		// The driver makes the journal's index, which holds only page numbers, with the default mode.
 		_ = safefile.Restrict(path + "-shm")
+		s.answers.watch(path)
 	}
 	return s, err
 }
@@ -104,7 +104,7 @@ func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store,
 func connectSQLite(path string, key keyring.Key) (*sql.DB, error) {
 	// modeof gives the journal the database's own mode. SQLite does not read + as a space.
 	modeOf := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
-	return dialSQLite(path, key, "vfs=adiantum&mode=rw&modeof="+modeOf,
+	return dialSQLite(path, key, "vfs="+gatheringVFS()+"&mode=rw&modeof="+modeOf,
 		`PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=16777216;
 		PRAGMA temp_store=MEMORY; PRAGMA secure_delete=ON`)
 }
@@ -141,7 +141,6 @@ func (s *Store) JournalIsShort() bool {
 
 type sqlite struct {
 	path    string
-	index   string
 	writing sync.Mutex // queues this process's writers, whom SQLite would make poll
 }
 
@@ -164,6 +163,9 @@ func (s *sqlite) beginWrite(tx *tx, d durability) (func(), error) {
 	if err == nil {
 		err = tx.exec("BEGIN IMMEDIATE")
 	}
+	if err == nil && tx.journal == nil {
+		tx.journal = journalOf(tx.conn)
+	}
 	if err != nil {
 		done()
 		return nil, err
@@ -179,8 +181,6 @@ func (*sqlite) schemaVersion(tx *tx) (version int, err error) {
 	}
 	return version, err
 }
-
-func (s *sqlite) journalIndex() string { return s.index }
 
 func (*sqlite) shared() bool { return false }
 

@@ -29,6 +29,8 @@ type Store struct {
 	groups sync.Map // a *writeGroup for each tenant's name
 	whole  sync.Map // the names of tenants that were checked for lost writes
 
+	answers answers
+
 	slots chan struct{} // bounds the connections in use
 	mu    sync.Mutex
 	idle  []*tx // a stack, so that sequential work stays on one warm connection
@@ -52,8 +54,6 @@ type backend interface {
 	explain(err error) (reusable bool, explained error)
 	// damaged reports whether err says that stored bytes are not as they were written.
 	damaged(err error) bool
-	// journalIndex is the file that shows whether anything was committed, or "".
-	journalIndex() string
 	// shared reports whether other machines write to the database too.
 	shared() bool
 }
@@ -71,6 +71,7 @@ func open(ctx context.Context, dir string, db *sql.DB, b backend, key keyring.Ke
 
 // Close closes the store, once nothing is using it.
 func (s *Store) Close() error {
+	s.answers.close()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, tx := range s.idle {

@@ -43,12 +43,11 @@ func (t Tenant) saveToken(tx *tx, token Token) error {
 }
 
 // Token returns one token, whether or not it is live.
-func (t Tenant) Token(ctx context.Context, id string) (token Token, err error) {
-	err = t.peek(ctx, func(tx *tx) error {
-		token, err = t.token(tx, id)
-		return err
+func (t Tenant) Token(ctx context.Context, id string) (Token, error) {
+	return t.peekOnce(ctx, question{table: "tokens", name: id}, func(tx *tx) (Token, int, error) {
+		token, err := t.token(tx, id)
+		return token, 0, err
 	})
-	return token, err
 }
 
 // Tokens lists the tenant's tokens, latest first.

@@ -26,9 +26,10 @@ type tx struct {
 	tenant     string
 	statements map[string]*sql.Stmt
 	durability durability // what SQLite's connection is set to
+	journal    *journal   // SQLite's, from the first write on
 	wrote      time.Time  // when it last began a write
 	returned   time.Time  // zero while it is new
-	last       lastSession
+	routine    bool       // the write adds reads or audit records, at least one, and nothing else
 }
 
 // peek lends a connection for statements that need no common snapshot.
@@ -73,9 +74,10 @@ func (t Tenant) write(ctx context.Context, d durability, fn func(*tx) error) err
 			return err
 		}
 		defer done()
-		tx.wrote, tx.last.unharmed = time.Now(), false
-		if err = tx.finish(fn(tx)); err == nil {
-			tx.last.committed()
+		tx.wrote, tx.routine = time.Now(), false
+		before := t.store.answers.now()
+		if err = tx.finish(fn(tx)); err == nil && tx.routine {
+			t.store.answers.outlast(before)
 		}
 		return err
 	})
@@ -137,13 +139,12 @@ func (tx *tx) close() {
 	for _, statement := range tx.statements {
 		_ = statement.Close()
 	}
-	_ = tx.last.index.Close()
 	_ = tx.conn.Close()
 }
 
 func (tx *tx) finish(err error) error {
 	if err == nil {
-		err = tx.exec("COMMIT")
+		err = tx.journal.gather(func() error { return tx.exec("COMMIT") })
 	}
 	if err != nil {
 		// The database may have rolled back by itself; the first error is the cause.
