@@ -12,7 +12,7 @@ import (
 	"memmoat/internal/approval"
 	"memmoat/internal/core"
 	"memmoat/internal/mcp"
-	"memmoat/internal/proc"
+	"memmoat/internal/pipe"
 )
 
 func (a *app) mcpCommands() []*cobra.Command {
@@ -42,7 +42,7 @@ func (a *app) serveStdio(ctx context.Context, servers []mcp.Server, transparent 
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	options := a.endpointOptions(backend, caller, servers)
 	options.Transparent = transparent
-	in, restore := proc.PolledInput()
+	in, out, restore := pipe.Stdio()
 	defer restore()
-	return mcp.Serve(ctx, backend.Connect(caller), options, in, a.stdout)
+	return mcp.Serve(ctx, backend.Connect(caller), options, in, out)
 }

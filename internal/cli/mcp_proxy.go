@@ -13,6 +13,7 @@ import (
 	"memmoat/internal/agents"
 	"memmoat/internal/core"
 	"memmoat/internal/mcp"
+	"memmoat/internal/mcp/transport"
 )
 
 func (a *app) proxyCommand() *cobra.Command {
@@ -45,7 +46,13 @@ A local server inherits the environment and the working folder.`,
 			}
 			ctx, stop := untilSignal(cmd)
 			defer stop()
-			return a.serveStdio(ctx, []mcp.Server{mcp.NewServer(entry, core.Vault(cfg), a.stderr)}, true)
+			server := mcp.NewServer(entry, core.Vault(cfg), a.stderr)
+			if command, ok := server.Dialer.(transport.Command); ok { // it starts while the store opens
+				var stop func()
+				server.Dialer, stop = command.Ahead()
+				defer stop()
+			}
+			return a.serveStdio(ctx, []mcp.Server{server}, true)
 		},
 	}
 	flags.Bind(cmd.Flags())

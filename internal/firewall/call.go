@@ -62,6 +62,7 @@ func (f *Firewall) Call(ctx context.Context, caller api.Caller, req api.CallRequ
 	}
 	verdict, err := f.settle(ctx, c, objections)
 	if err == nil && verdict.Decision == api.Pass {
+		f.noteRunning(c)
 		err = f.noteEffects(ctx, c)
 	}
 	if err != nil {
@@ -69,15 +70,6 @@ func (f *Firewall) Call(ctx context.Context, caller api.Caller, req api.CallRequ
 	}
 	verdict.Drift = c.drift
 	return verdict, nil
-}
-
-// recognise works out what a call does.
-func (f *Firewall) recognise(ctx context.Context, c *call) (err error) {
-	if c.profile, c.blocked, err = f.profile(ctx, c.caller, c.ToolRef); err == nil {
-		c.workspace = f.workspace(ctx, c.caller, c.session, c.Dir)
-		c.actions = c.profile.Actions(c.Arguments, c.workspace)
-	}
-	return err
 }
 
 // judge returns all that speaks against a call.

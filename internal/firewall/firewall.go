@@ -25,6 +25,7 @@ type Firewall struct {
 	trail   *trail
 	current atomic.Pointer[rules]
 	recent  recentReads
+	running atomic.Pointer[running]
 	floods  floods
 
 	records    []Records

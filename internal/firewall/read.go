@@ -45,7 +45,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 	}
 	c := &call{ToolRef: req.ToolRef, Whereabouts: req.Whereabouts, Arguments: req.Arguments, caller: caller, session: s}
 	if kind == api.FromTool {
-		if err := f.recognise(ctx, c); err != nil {
+		if err := f.recogniseResult(ctx, c); err != nil {
 			return api.ReadResult{}, err
 		}
 		if req.Bystander {
@@ -56,7 +56,7 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 		return api.ReadResult{}, err
 	}
 	observe := c.observeAhead(req)
-	findings := f.scanParts(c.surface(kind), req.Parts)
+	findings := f.scanParts(f.surface(ctx, c, kind), req.Parts)
 	result := api.ReadResult{Flagged: scan.Flagged(findings), Findings: scan.WithoutExcerpts(findings)}
 	if f.floodsClient(c, kind, &result) {
 		return result, f.trail.flush()
@@ -85,8 +85,8 @@ func (f *Firewall) Read(ctx context.Context, caller api.Caller, req api.ReadRequ
 }
 
 // surface says what is normal in a text: orders are, in a memory file, whichever tool opened it.
-func (c *call) surface(kind api.SourceKind) scan.Surface {
-	notMemory := func(path string) bool { return c.workspace.Kind(path) != flow.MemoryFile }
+func (f *Firewall) surface(ctx context.Context, c *call, kind api.SourceKind) scan.Surface {
+	notMemory := func(path string) bool { return f.pathKind(ctx, c.caller, path) != flow.MemoryFile }
 	readsOther := func(a flow.Action) bool {
 		return a.Effect != flow.Read || len(a.Reads) == 0 || slices.ContainsFunc(a.Reads, notMemory)
 	}

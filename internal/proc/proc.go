@@ -1,5 +1,5 @@
 // Package proc identifies processes in a way that a reused pid cannot fake, finds the
-// client program that started this one, starts others in the background, and readies this one's input.
+// client program that started this one, and starts others in the background.
 package proc
 
 import (

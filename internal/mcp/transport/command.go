@@ -9,9 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"memmoat/internal/mcp/wire"
+	"memmoat/internal/pipe"
 )
 
 // A Command is a server that runs as a child process and speaks on stdio.
@@ -28,13 +31,49 @@ const grace = time.Second
 
 type child struct {
 	input  *outbox
+	output pipe.End
 	family *family
 	exited chan struct{}
 	status error // set before exited is closed
 }
 
 // Dial starts the server.
-func (c Command) Dial(to Receiver) (Link, error) {
+func (c Command) Dial(to Receiver) (Link, error) { return listen(c.start, to) }
+
+func listen(start func() (*child, error), to Receiver) (Link, error) {
+	p, err := start()
+	if err != nil {
+		return nil, err
+	}
+	go p.read(to)
+	return p, nil
+}
+
+// Ahead starts the server at once, for the dialer's first Dial to take over. If there is none, stop ends it.
+func (c Command) Ahead() (_ Dialer, stop func()) {
+	a := &ahead{Command: c, first: sync.OnceValues(c.start)}
+	go func() { _, _ = a.first() }()
+	return a, func() {
+		if p, err := a.first(); err == nil && !a.taken.Swap(true) {
+			p.family.kill()
+		}
+	}
+}
+
+type ahead struct {
+	Command
+	first func() (*child, error)
+	taken atomic.Bool
+}
+
+func (a *ahead) Dial(to Receiver) (Link, error) {
+	if a.taken.Swap(true) {
+		return a.Command.Dial(to)
+	}
+	return listen(a.first, to)
+}
+
+func (c Command) start() (*child, error) {
 	stdin, toChild, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -53,9 +92,8 @@ func (c Command) Dial(to Receiver) (Link, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start it: %w", err), toChild.Close(), fromChild.Close())
 	}
-	p := &child{input: &outbox{pipe: toChild}, family: family, exited: make(chan struct{})}
-	go p.wait(cmd, fromChild)
-	go p.read(fromChild, to)
+	p := &child{input: &outbox{pipe: pipe.Of(toChild)}, output: pipe.Of(fromChild), family: family, exited: make(chan struct{})}
+	go p.wait(cmd)
 	return p, nil
 }
 
@@ -74,16 +112,19 @@ func (c Command) program() string {
 	return name
 }
 
-func (p *child) wait(cmd *exec.Cmd, output *os.File) {
+func (p *child) wait(cmd *exec.Cmd) {
 	p.status = cmd.Wait()
 	p.family.kill()
 	close(p.exited)
-	// A process that left the family may still hold the pipe open.
-	time.AfterFunc(grace, func() { _ = output.Close() })
 }
 
-func (p *child) read(output io.Reader, to Receiver) {
-	for lines := wire.NewLineReader(output); ; {
+func (p *child) read(to Receiver) {
+	go func() {
+		<-p.exited
+		// A process that left the family may still hold the pipe open.
+		time.AfterFunc(grace, func() { _ = p.output.Close() })
+	}()
+	for lines := wire.NewLineReader(p.output); ; {
 		line, err := lines.Next()
 		if bad, ok := errors.AsType[*wire.Malformed](err); ok {
 			to.Reject(bad, nil)

@@ -3,7 +3,6 @@
 package transport
 
 import (
-	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -40,14 +39,3 @@ func startFamily(cmd *exec.Cmd) (*family, error) {
 }
 
 func (f *family) stop() { _ = syscall.Kill(-f.group, syscall.SIGTERM) }
-
-// writeNow writes as much as the pipe takes without blocking.
-func writeNow(pipe *os.File, data []byte) (n int) {
-	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Write(func(fd uintptr) bool {
-			n, _ = syscall.Write(int(fd), data)
-			return true
-		})
-	}
-	return max(n, 0)
-}

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"sync"
 	"unsafe"
@@ -41,6 +40,3 @@ func startFamily(cmd *exec.Cmd) (*family, error) {
 
 // stop kills: Windows has no signal that asks.
 func (f *family) stop() { f.kill() }
-
-// writeNow writes nothing: anonymous pipes on Windows always block.
-func writeNow(*os.File, []byte) int { return 0 }

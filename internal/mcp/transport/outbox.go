@@ -2,17 +2,17 @@ package transport
 
 import (
 	"errors"
-	"os"
 	"sync"
 
 	"memmoat/internal/mcp/wire"
+	"memmoat/internal/pipe"
 )
 
 // An outbox writes to a pipe in order and never blocks, so a server that has
 // stopped reading cannot stall the others. What the pipe takes at once costs
 // no goroutine.
 type outbox struct {
-	pipe *os.File
+	pipe pipe.End
 
 	mu      sync.Mutex
 	backlog [][]byte // the first is being written
@@ -28,7 +28,7 @@ func (o *outbox) write(line []byte) error {
 		return errNotReading
 	}
 	if len(o.backlog) == 0 {
-		if line = line[writeNow(o.pipe, line):]; len(line) == 0 {
+		if line = line[o.pipe.WriteNow(line):]; len(line) == 0 {
 			return nil
 		}
 		go o.drain(line)
