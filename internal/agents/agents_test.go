@@ -36,7 +36,7 @@ func TestKindOf(t *testing.T) {
 	for want, paths := range map[Kind][]string{
 		Ordinary: {
 			"", "/", "README.md", "docs/tools.md", "src/memory/cache.go", ".vscode/settings.json", "config.toml",
-			"CLAUDE.md/../notes.txt", ".claude/worktrees/a/main.go", "/home/a/.openclaw/workspace/app/main.py",
+			".github/workflows/ci.yml", "src/opencode/agents/a.md", "CLAUDE.md/../notes.txt", ".claude/worktrees/a/main.go", "/home/a/.openclaw/workspace/app/main.py",
 		},
 		MemoryFile: {
 			"MEMORY.md", "a/b/claude.MD", `C:\Users\a\.claude\rules\x.md`, "C:AGENTS.md", "AGENTS.md. ", "AGENTS.md::$DATA",

@@ -87,11 +87,10 @@ func claudeCode() Client {
 		configs:  []string{"{claudejson}/.claude.json", ".mcp.json"},
 		settings: []string{"{claude}/settings.json", ".claude/settings.json", ".claude/settings.local.json"},
 		names:    []string{"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"},
-		memory: []string{
-			".claude/CLAUDE.md", ".claude/rules/", ".claude/skills/", ".claude/agents/", ".claude/commands/", ".claude/agent-memory*/",
-			"{claude}/CLAUDE.md", "{claude}/rules/", "{claude}/skills/", "{claude}/agents/", "{claude}/commands/", "{claude}/agent-memory*/",
+		memory: append(
+			inEach([]string{".claude", "{claude}"}, "CLAUDE.md", "rules/", "skills/", "agents/", "commands/", "output-styles/", "agent-memory*/"),
 			"{claude}/projects/*/memory/", "{managed}/CLAUDE.md",
-		},
+		),
 		moved: []movedMemory{{key: "autoMemoryDirectory", places: []string{"/"}}},
 	}
 }
@@ -109,7 +108,7 @@ func cursor() Client {
 		configs:  []string{"~/.cursor/mcp.json", ".cursor/mcp.json"},
 		settings: []string{"~/.cursor/hooks.json", ".cursor/hooks.json"},
 		names:    []string{"AGENTS.md", "CLAUDE.md"},
-		memory:   []string{".cursorrules", ".cursor/rules/", ".cursor/skills/", "~/.cursor/skills/"},
+		memory:   append(inEach([]string{".cursor", "~/.cursor"}, "skills/", "agents/", "commands/"), ".cursorrules", ".cursor/rules/"),
 	}
 }
 
@@ -124,8 +123,11 @@ func vscode() Client {
 		configs: []string{
 			"{app}/Code/User/mcp.json", "{app}/Code - Insiders/User/mcp.json", "{app}/Code*/User/profiles/*/mcp.json", ".vscode/mcp.json",
 		},
-		names:  []string{"AGENTS.md", "CLAUDE.md"},
-		memory: []string{".github/copilot-instructions.md", ".github/instructions/", ".claude/rules/", "~/.copilot/instructions/"},
+		names: []string{"AGENTS.md", "CLAUDE.md"},
+		memory: append(
+			inEach([]string{".github", "~/.copilot"}, "copilot-instructions.md", "instructions/", "skills/", "agents/"),
+			".github/prompts/", ".claude/rules/",
+		),
 	}
 }
 
@@ -138,7 +140,10 @@ func windsurf() Client {
 		marks:   []string{"~/.codeium/windsurf", "{devin}"},
 		configs: []string{"~/.codeium/windsurf/mcp_config.json", "{devin}/mcp_config.json"},
 		names:   []string{"AGENTS.md"},
-		memory:  []string{".windsurfrules", ".windsurf/rules/", ".devin/rules/", "~/.codeium/windsurf/memories/"},
+		memory: []string{
+			".windsurfrules", ".windsurf/rules/", ".windsurf/skills/", ".windsurf/workflows/", ".devin/rules/",
+			"~/.codeium/windsurf/memories/", "~/.codeium/windsurf/skills/", "~/.codeium/windsurf/global_workflows/",
+		},
 	}
 }
 
@@ -156,7 +161,8 @@ func codex() Client {
 		settings: []string{"{codex}/hooks.json", ".codex/hooks.json"},
 		names:    []string{"AGENTS.override.md", "AGENTS.md"},
 		memory: []string{
-			"{codex}/AGENTS.override.md", "{codex}/AGENTS.md", "{codex}/memories/", ".agents/skills/", "~/.agents/skills/",
+			"{codex}/AGENTS.override.md", "{codex}/AGENTS.md", "{codex}/memories/", "{codex}/skills/", "{codex}/prompts/",
+			".agents/skills/", "~/.agents/skills/",
 		},
 		moved: []movedMemory{{key: "project_doc_fallback_filenames"}},
 	}
@@ -176,8 +182,8 @@ func gemini() Client {
 		configs: []string{"{gemini}/.gemini/settings.json", ".gemini/settings.json"},
 		names:   []string{"GEMINI.md"},
 		memory: []string{
-			"{gemini}/.gemini/GEMINI.md", "{gemini}/.gemini/tmp/*/memory/", "{gemini}/.gemini/skills/",
-			".gemini/skills/", ".agents/skills/", "~/.agents/skills/",
+			"{gemini}/.gemini/GEMINI.md", "{gemini}/.gemini/tmp/*/memory/", "{gemini}/.gemini/skills/", "{gemini}/.gemini/agents/",
+			".gemini/skills/", ".gemini/agents/", ".agents/skills/", "~/.agents/skills/",
 		},
 		moved: []movedMemory{{key: "context.fileName"}},
 	}
@@ -196,7 +202,7 @@ func opencode() Client {
 			"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc",
 		},
 		names:  []string{"AGENTS.md", "CLAUDE.md"},
-		memory: []string{"{xdg}/opencode/AGENTS.md"},
+		memory: append(inEach([]string{".opencode", "{xdg}/opencode"}, "skills/", "agents/", "agent/", "commands/", "command/"), "{xdg}/opencode/AGENTS.md"),
 		moved:  []movedMemory{{key: "instructions", places: []string{""}}},
 	}
 }
@@ -206,18 +212,22 @@ func openclaw() Client {
 	d.Tables, d.Type = [][]string{{"mcp", "servers"}}, "transport"
 	d.RemoteTypes, d.DefaultsToSSE = RemoteTypes{HTTP: "streamable-http", SSE: "sse"}, true
 	d.variables = braced
-	workspace := []string{
-		"/AGENTS.md", "/SOUL.md", "/IDENTITY.md", "/USER.md", "/BOOTSTRAP.md", "/MEMORY.md",
-		"/TOOLS.md", "/HEARTBEAT.md", "/memory/", "/skills/",
-	}
-	c := Client{
+	workspace := []string{"AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "BOOTSTRAP.md", "MEMORY.md", "TOOLS.md", "HEARTBEAT.md", "memory/", "skills/"}
+	return Client{
 		Name: "openclaw", Title: "OpenClaw", Dialect: d, Unseen: builtIns,
 		marks:   []string{"{openclaw}"},
 		configs: []string{"{openclaw}/openclaw.json", "{OPENCLAW_CONFIG_PATH}"},
-		moved:   []movedMemory{{key: "agents.defaults.workspace", places: workspace}},
+		memory:  append(inEach([]string{"{openclaw}/workspace*"}, workspace...), "{openclaw}/skills/"),
+		moved:   []movedMemory{{key: "agents.defaults.workspace", places: inEach([]string{""}, workspace...)}},
 	}
-	for _, name := range workspace {
-		c.memory = append(c.memory, "{openclaw}/workspace*"+name)
+}
+
+// inEach returns the location of every name in every folder.
+func inEach(folders []string, names ...string) (locations []string) {
+	for _, folder := range folders {
+		for _, name := range names {
+			locations = append(locations, folder+"/"+name)
+		}
 	}
-	return c
+	return locations
 }

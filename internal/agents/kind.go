@@ -97,10 +97,14 @@ func isMemoryName(name string, dirs []string) bool {
 
 func inMemoryTree(dirs []string) bool {
 	for i := 0; i+1 < len(dirs); i++ {
-		switch dir, sub := dirs[i], dirs[i+1]; dir {
-		case ".claude", ".cursor", ".windsurf", ".devin", ".gemini", ".agents", ".codex", ".openclaw":
+		dir, sub := dirs[i], dirs[i+1]
+		if dir == "opencode" && last(dirs[:i]) == ".config" || dir == "windsurf" && last(dirs[:i]) == ".codeium" {
+			dir = "." + dir
+		}
+		switch dir {
+		case ".claude", ".cursor", ".windsurf", ".devin", ".gemini", ".agents", ".codex", ".openclaw", ".opencode":
 			switch sub {
-			case "rules", "skills", "agents", "commands", "memories":
+			case "rules", "skills", "agents", "agent", "commands", "command", "prompts", "workflows", "global_workflows", "output-styles", "memories":
 				return true
 			case "projects", "tmp":
 				if i+3 < len(dirs) && dirs[i+3] == "memory" {
@@ -112,11 +116,7 @@ func inMemoryTree(dirs []string) bool {
 				return true
 			}
 		case ".github", ".copilot":
-			if sub == "instructions" {
-				return true
-			}
-		case "windsurf":
-			if sub == "memories" {
+			if sub == "instructions" || sub == "skills" || sub == "agents" || sub == "prompts" {
 				return true
 			}
 		}

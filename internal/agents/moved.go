@@ -18,6 +18,7 @@ var movable = [...]struct{ location, variable, usual string }{
 	{"{openclaw}", "OPENCLAW_STATE_DIR", ".openclaw"},
 	{"{OPENCLAW_CONFIG_PATH}", "OPENCLAW_CONFIG_PATH", "openclaw.json"},
 	{"{OPENCODE_CONFIG}", "OPENCODE_CONFIG", "opencode.json"},
+	{"{xdg}/opencode", "XDG_CONFIG_HOME", ".opencode"},
 	{"~/.cursor", "HOME", ".cursor"},
 }
 

@@ -16,8 +16,7 @@ type Place struct {
 // extensions are folders from which clients load code or prompts that are neither
 // memory nor MCP settings.
 var extensions = []string{
-	"{claude}/plugins/", "{claude}/hooks/", "{claude}/output-styles/",
-	"{codex}/skills/", "{codex}/prompts/", "{codex}/rules/",
+	"{claude}/plugins/", "{claude}/hooks/", "{codex}/rules/",
 	"{gemini}/.gemini/extensions/", "{gemini}/.gemini/commands/", "{gemini}/.gemini/policies/", "~/.cursor/hooks/",
 }
 

@@ -39,6 +39,20 @@ func TestFindHonoursIgnoreFilesAndMissesNoMemory(t *testing.T) {
 	m.wantFound(files.Selection{Dir: m.path("web")}, append(want, ".mcp.json")...)
 }
 
+func TestFindCoversEachClientsSkillsSubagentsAndCommands(t *testing.T) {
+	m := newMachine(t)
+	want := []string{
+		"~/.codex/skills/s/SKILL.md", "~/.codex/prompts/a.md", "~/.config/opencode/skills/s/SKILL.md", "~/.config/opencode/command/a.md",
+		"~/.copilot/skills/s/SKILL.md", "~/.copilot/agents/a.agent.md", "~/.cursor/agents/a.md", "~/.cursor/commands/a.md",
+		"~/.gemini/agents/a.md", "~/.openclaw/skills/s/SKILL.md", "~/.codeium/windsurf/global_workflows/a.md", "~/.claude/output-styles/a.md",
+		".github/agents/a.md", ".github/prompts/a.prompt.md", ".github/skills/s/more.md", ".windsurf/workflows/a.md", "web/.opencode/agents/a.md",
+	}
+	for _, name := range append(want, ".github/workflows/README.md") {
+		m.write(name, "Use tabs.\n")
+	}
+	m.wantFound(m.selection(), want...)
+}
+
 func TestFindOutsideGit(t *testing.T) {
 	m := newMachine(t)
 	m.must(os.RemoveAll(m.path(".git")))

@@ -23,7 +23,7 @@ const (
 var neverIgnored = []string{
 	"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md", "MEMORY.md", "SOUL.md", "IDENTITY.md", "USER.md",
 	"BOOTSTRAP.md", "TOOLS.md", "HEARTBEAT.md", "SKILL.md", "copilot-instructions.md", ".cursorrules", ".windsurfrules", ".mcp.json",
-	".claude", ".cursor", ".gemini", ".codex", ".agents", ".windsurf", ".devin", "memory",
+	".claude", ".cursor", ".gemini", ".codex", ".agents", ".windsurf", ".devin", ".opencode", "memory",
 }
 
 func isSkipped(folder string) bool { return folder == ".git" || folder == "node_modules" }
