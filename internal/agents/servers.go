@@ -13,6 +13,7 @@ import (
 	"github.com/joho/godotenv"
 
 	"memmoat/internal/confdoc"
+	"memmoat/internal/project"
 )
 
 // A Server is an MCP server: a command to start, or else a URL.
@@ -170,7 +171,7 @@ func (e Entry) expand(x *expander) Server {
 		s.Args = append(s.Args, x.expand(arg))
 	}
 	if file := e.Node.Get("envFile").Text(); file != "" {
-		s.Env, s.Err = readEnvFile(absolute(x.expand(file), x.project))
+		s.Env, s.Err = readEnvFile(project.Absolute(x.project, x.expand(file)))
 	}
 	maps.Copy(s.Env, x.expandMap(e.Env))
 	// Codex names the variables that hold a remote server's secrets.

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"memmoat/internal/project"
 )
 
 // syntax is the way a client writes variables in its config.
@@ -57,7 +59,7 @@ func (x *expander) named(name, written string) string {
 	case "env":
 		return os.Getenv(argument)
 	case "file":
-		data, err := os.ReadFile(absolute(argument, x.dir))
+		data, err := os.ReadFile(project.Absolute(x.dir, argument))
 		x.err = cmp.Or(x.err, err)
 		return strings.TrimSpace(string(data))
 	case "input":
@@ -80,15 +82,4 @@ func (x *expander) expandMap(written map[string]string) map[string]string {
 		values[key] = x.expand(value)
 	}
 	return values
-}
-
-// absolute resolves a path that may start with "~/" or be relative to dir.
-func absolute(path, dir string) string {
-	if strings.HasPrefix(path, "~/") {
-		return resolve(path, "")
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }

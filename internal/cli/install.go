@@ -95,9 +95,7 @@ func (a *app) installer(o *installOptions) (in install.Installer, err error) {
 	if in.Binary, err = binaryPath(); err != nil {
 		return in, err
 	}
-	if in.Home, err = config.Home(); a.home != "" {
-		in.Home, err = filepath.Abs(a.home)
-	}
+	in.Home, err = config.ChosenHome(a.home)
 	// Desktop clients and Codex do not pass the shell's variables on.
 	in.PinHome = a.home+os.Getenv("MEMMOAT_HOME")+os.Getenv("XDG_CONFIG_HOME") != ""
 	if err == nil && !o.userOnly {

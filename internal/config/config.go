@@ -48,6 +48,9 @@ type Config struct {
 	Team
 }
 
+// maxAuditDays fits in a [time.Duration], whose overflow would prune the whole trail.
+const maxAuditDays = 100_000
+
 // AgentPolicy is what one unattended agent may do with nobody to ask.
 type AgentPolicy struct {
 	Tools []string `toml:"tools"` // patterns of tools that need no named object or known effect
@@ -84,7 +87,7 @@ func (c *Config) Path() string { return filepath.Join(c.Home, "config.toml") }
 
 // Load reads the settings of the state folder home, or of [Home] if it is empty.
 func Load(home string) (*Config, error) {
-	home, err := absoluteHome(home)
+	home, err := ChosenHome(home)
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +120,9 @@ func (c *Config) readFile() error {
 		// The library names the Go field, which means nothing to the person.
 		if _, goType, ok := strings.Cut(err.Error(), " of type "); ok {
 			return fmt.Errorf("line %d: this setting takes %s", line, describeType(goType))
+		}
+		if strings.Contains(err.Error(), "at start of value") {
+			return fmt.Errorf(`line %d: write text in straight quotes, as in policy = "strict"`, line)
 		}
 		return fmt.Errorf("line %d: %w", line, err)
 	}
@@ -167,8 +173,8 @@ func (c *Config) check() error {
 	if !slices.Contains([]flow.Policy{flow.Balanced, flow.Strict, flow.ObserveOnly}, c.Policy) {
 		return fmt.Errorf("there is no policy %q: use balanced, strict or observe, in MEMMOAT_POLICY or %s", c.Policy, c.Path())
 	}
-	if c.AuditDays < 1 {
-		return fmt.Errorf("%s: audit_days must be 1 or more", c.Path())
+	if c.AuditDays < 1 || c.AuditDays > maxAuditDays {
+		return fmt.Errorf("%s: audit_days must be from 1 to %d", c.Path(), maxAuditDays)
 	}
 	for name, override := range c.Tools {
 		override.Effect = flow.Effect(fold(string(override.Effect)))

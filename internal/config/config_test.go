@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +42,9 @@ func TestASlipIsNamed(t *testing.T) {
 		`allow = "a.example"`:             "takes a list",
 		`desktop = "false"`:               "takes true or false",
 		`tenant = 7`:                      "takes text",
-		`policy = strict`:                 "line 1",
+		`policy = strict`:                 "line 1: write text in straight quotes",
+		`policy = “strict”`:               "line 1: write text in straight quotes",
+		`audit_days = 999999`:             "audit_days must be from 1 to",
 		`hold_wait = "soon"`:              "not a length of time",
 		"[tools.wipe]\neffect = \"safe\"": `no effect "safe"`,
 	} {
@@ -56,5 +59,15 @@ func TestTheEnvironmentOverridesTheFile(t *testing.T) {
 	t.Setenv("MEMMOAT_DETECT", "off")
 	if c, err := load(t, `policy = "strict"`); err != nil || c.Policy != flow.ObserveOnly || c.Detect {
 		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
+func TestATildeThatNoShellExpandedIsTheHomeFolder(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("MEMMOAT_HOME", "~/state")
+	if got, err := config.Home(); err != nil || got != filepath.Join(home, "state") {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

@@ -6,15 +6,18 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"memmoat/internal/project"
 )
 
 // Home returns the folder that holds all of memmoat's state: MEMMOAT_HOME, or
 // the system's usual place. It is made on first use, not here.
-func Home() (string, error) { return absoluteHome("") }
+func Home() (string, error) { return ChosenHome("") }
 
-func absoluteHome(home string) (string, error) {
+// ChosenHome returns home as an absolute path, or [Home] if it is empty.
+func ChosenHome(home string) (string, error) {
 	if home = cmp.Or(home, os.Getenv("MEMMOAT_HOME")); home != "" {
-		return filepath.Abs(home)
+		return filepath.Abs(project.Absolute(".", home))
 	}
 	base := os.UserConfigDir
 	if runtime.GOOS == "windows" {

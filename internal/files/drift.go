@@ -47,7 +47,7 @@ func surveyAgainst(ctx context.Context, sel Selection, list func() ([]api.Baseli
 	f := newFinder(ctx, sel.Dir)
 	var present, gone []string
 	for _, path := range sel.Paths {
-		if _, err := os.Stat(absolute(f.dir, path)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(project.Absolute(f.dir, path)); errors.Is(err, fs.ErrNotExist) {
 			gone = append(gone, path)
 		} else {
 			present = append(present, path)
@@ -76,7 +76,7 @@ func surveyAgainst(ctx context.Context, sel Selection, list func() ([]api.Baseli
 func (f *finder) selects(paths []string) func(api.Baseline) bool {
 	named := map[string]bool{}
 	for _, path := range paths {
-		path = absolute(f.dir, path)
+		path = project.Absolute(f.dir, path)
 		named[project.Resolve(path)] = true
 		named[inRealFolder(path)] = true
 	}

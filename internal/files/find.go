@@ -80,7 +80,7 @@ func (f *finder) add(paths []string) error {
 		return f.addHere()
 	}
 	for _, path := range paths {
-		if err := f.addNamed(absolute(f.dir, path)); err != nil {
+		if err := f.addNamed(project.Absolute(f.dir, path)); err != nil {
 			return err
 		}
 	}

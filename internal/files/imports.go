@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"memmoat/internal/project"
 )
 
 // importsOf returns the files that exist and that content, in dir, imports with "@path".
@@ -30,15 +32,11 @@ func importsOf(content []byte, dir string) (paths []string) {
 }
 
 func importPath(dir, name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		dir, _ = os.UserHomeDir()
-		name = rest
-	}
 	// Even looking at a path on another host would send it the person's login.
 	if strings.HasPrefix(filepath.ToSlash(name), "//") {
 		return ""
 	}
-	path := absolute(dir, name)
+	path := project.Absolute(dir, name)
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}

@@ -36,7 +36,7 @@ func Restore(ctx context.Context, conn api.Conn, sel Selection, home string) (al
 	}
 	var named []string
 	for _, path := range sel.Paths {
-		named = append(named, inRealFolder(absolute(sel.Dir, path)))
+		named = append(named, inRealFolder(project.Absolute(sel.Dir, path)))
 	}
 	keepIn := filepath.Join(home, "replaced")
 	for _, file := range s.differing() {

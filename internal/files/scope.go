@@ -7,6 +7,7 @@ import (
 	"unicode/utf16"
 
 	"memmoat/internal/api"
+	"memmoat/internal/project"
 )
 
 // within reports whether path is dir or lies below it. It works on spelling
@@ -78,12 +79,5 @@ func mainWorkTree(root string) string {
 	if !linked {
 		return root
 	}
-	return absolute(root, filepath.FromSlash(main))
-}
-
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
+	return project.Absolute(root, filepath.FromSlash(main))
 }

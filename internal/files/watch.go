@@ -11,6 +11,7 @@ import (
 
 	"memmoat/internal/agents"
 	"memmoat/internal/api"
+	"memmoat/internal/project"
 )
 
 const (
@@ -109,7 +110,7 @@ func (w *watcher) sweep(ctx context.Context, report func(Event) error) error {
 func (w *watcher) follow(s survey) {
 	folders := map[string]bool{w.sel.Dir: true}
 	for _, path := range w.sel.Paths {
-		if path = absolute(w.sel.Dir, path); isFolder(path) {
+		if path = project.Absolute(w.sel.Dir, path); isFolder(path) {
 			folders[path] = true
 		}
 	}

@@ -7,6 +7,20 @@ import (
 	"strings"
 )
 
+// Absolute returns path from dir or, if it starts with "~/", from the home
+// folder: no shell expands what a config file or an import says.
+func Absolute(dir, path string) string {
+	if strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, path[len("~/"):])
+		}
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
 // maxLinks is how many dangling links Resolve follows, as a loop has no end.
 const maxLinks = 40
 
