@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"memmoat/internal/project"
 )
 
 // A File is one of a client's config files.
@@ -23,13 +25,18 @@ func (c Client) Installed() bool {
 // Configs returns the client's MCP config files that exist, weakest first.
 // With an empty project it returns the user's alone.
 func (c Client) Configs(project string) []File {
-	return files(c.configs, project)
+	return files(c.configs, project, existing)
 }
 
-// Settings returns all of the client's files that exist and that can start a
-// program: its MCP configs and its hook settings.
-func (c Client) Settings(project string) []File {
-	return files(slices.Concat(c.configs, c.settings), project)
+// ConfigsAround is [Client.Configs] for a folder that may lie deep in a project.
+func (c Client) ConfigsAround(dir string) []File {
+	return files(c.configs, dir, existingAround)
+}
+
+// Settings returns all of the client's files that exist around dir and that can
+// start a program: its MCP configs and its hook settings.
+func (c Client) Settings(dir string) []File {
+	return files(slices.Concat(c.configs, c.settings), dir, existingAround)
 }
 
 // UserConfig returns the MCP config that applies to all projects, existing or not.
@@ -53,10 +60,10 @@ func (c Client) UserConfig() string {
 // File returns the user's file for hook settings, existing or not.
 func (h *Hooks) File() string { return resolve(h.file, "") }
 
-func files(locations []string, project string) []File {
+func files(locations []string, project string, find func(location, project string) []string) []File {
 	var found []File
 	for _, location := range locations {
-		for _, path := range existing(location, project) {
+		for _, path := range find(location, project) {
 			// In the home folder, a project's files are the user's.
 			if !slices.ContainsFunc(found, func(f File) bool { return f.Path == path }) {
 				found = append(found, File{Path: path, Project: inProject(location)})
@@ -106,6 +113,20 @@ func existing(location, project string) []string {
 			next = append(next, children(path, part)...)
 		}
 		paths = next
+	}
+	return paths
+}
+
+// existingAround also looks in the folders above dir, outermost first. It stops at
+// the top of the work tree, except for Claude Code's servers, which apply from any height.
+func existingAround(location, dir string) []string {
+	paths := existing(location, dir)
+	if dir == "" || !inProject(location) {
+		return paths
+	}
+	for top, _ := project.Root(dir); (dir != top || location == ".mcp.json") && dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		paths = append(existing(location, dir), paths...)
 	}
 	return paths
 }

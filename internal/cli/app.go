@@ -76,6 +76,8 @@ func (a *app) openReadOnly(ctx context.Context, why error) (core.Backend, error)
 	return local, nil
 }
 
+var errStoreElsewhere = errors.New("this command needs the store itself, and this memmoat talks to one elsewhere: run it there")
+
 // localCore is for commands that work on the store itself.
 func (a *app) localCore(ctx context.Context) (*core.Core, error) {
 	backend, _, err := a.dial(ctx)
@@ -84,7 +86,7 @@ func (a *app) localCore(ctx context.Context) (*core.Core, error) {
 	}
 	local, ok := backend.(*core.Core)
 	if !ok {
-		return nil, errors.New("this command needs the store itself, and this memmoat talks to one elsewhere: run it there")
+		return nil, errStoreElsewhere
 	}
 	return local, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/backup"
+	"memmoat/internal/config"
 	"memmoat/internal/keyring"
 	"memmoat/internal/safefile"
 	"memmoat/internal/store"
@@ -137,8 +138,17 @@ func (a *app) keyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) rotateKey(cmd *cobra.Command, inKeychain func(home string) bool) error {
+// keyConfig returns the settings of a state folder that has a key of its own.
+func (a *app) keyConfig() (*config.Config, error) {
 	cfg, err := a.config()
+	if err == nil && cfg.Server.URL != "" {
+		return nil, errStoreElsewhere
+	}
+	return cfg, err
+}
+
+func (a *app) rotateKey(cmd *cobra.Command, inKeychain func(home string) bool) error {
+	cfg, err := a.keyConfig()
 	if err != nil {
 		return err
 	}
@@ -161,7 +171,7 @@ func (a *app) rotateKey(cmd *cobra.Command, inKeychain func(home string) bool) e
 }
 
 func (a *app) showKeyPlace() error {
-	cfg, err := a.config()
+	cfg, err := a.keyConfig()
 	if err != nil {
 		return err
 	}

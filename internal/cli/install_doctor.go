@@ -104,9 +104,22 @@ func (a *app) checkHealth(ctx context.Context, o *installOptions, args []string)
 	return in, h, h.checkDrift(ctx, conn)
 }
 
-// checkStore adds what waits for the person.
+// checkStore adds a pause, and what waits for the person.
 func (h *health) checkStore(ctx context.Context, conn api.Conn) error {
+	status, err := api.Status.Do(ctx, conn, api.Empty{})
+	if err != nil {
+		return err
+	}
+	if !status.PausedUntil.IsZero() {
+		h.problem("memmoat resume", "holding is paused until %s", when(status.PausedUntil))
+	}
 	held, err := api.Gates.Do(ctx, conn, api.GatesRequest{})
+	if api.CodeOf(err) == api.Denied {
+		h.Findings = append(h.Findings, install.Finding{
+			What: "this machine's token cannot see held calls or review files", Fix: "use a machine that has an approver's token for those",
+		})
+		return nil
+	}
 	if err != nil {
 		return err
 	}
@@ -120,11 +133,7 @@ func (h *health) checkStore(ctx context.Context, conn api.Conn) error {
 	if n := len(blocked.Pins); n > 0 {
 		h.problem("memmoat pins", "%s blocked as changed or poisoned", counted(n, "tool"))
 	}
-	status, err := api.Status.Do(ctx, conn, api.Empty{})
-	if err == nil && !status.PausedUntil.IsZero() {
-		h.problem("memmoat resume", "holding is paused until %s", when(status.PausedUntil))
-	}
-	return err
+	return nil
 }
 
 // checkDrift adds the memory files and client configs that are not as they were reviewed.

@@ -94,9 +94,13 @@ func (f *finder) addHere() error {
 			for _, tree := range f.addClient(c, dir) {
 				f.addTree(tree, f.treeScope(tree), isDocument)
 			}
-			for _, file := range c.Settings(dir) {
-				f.addSettings(file.Path, f.scopeOf(file.Path))
+		}
+		for _, file := range c.Settings(f.dir) {
+			scope := f.scopeOf(file.Path)
+			if file.Project && !within(file.Path, f.root) {
+				scope = filepath.Dir(file.Path)
 			}
+			f.addSettings(file.Path, scope)
 		}
 	}
 	f.addAbove()

@@ -40,39 +40,36 @@ func (in Installer) ApplyAndBaseline(ctx context.Context, conn api.Conn, dir str
 	}
 
 	var b Baseline
+	for i := range plan {
+		plan[i].Error = done[i].Error
+	}
 	var result api.AcceptFilesResult
 	if first {
 		result, err = files.Accept(ctx, conn, everything, files.AcceptOptions{})
 		b.Recorded = len(result.Accepted)
-	} else {
-		for i := range plan {
-			plan[i].Error = done[i].Error
-		}
-		var edited []string
-		if edited, b.Unreviewed = reviewed(plan, drift.Changes); len(edited) > 0 {
-			result, err = files.Accept(ctx, conn, files.Selection{Dir: dir, Paths: edited}, files.AcceptOptions{})
-		}
+	} else if edited := reviewed(plan, drift.Changes); len(edited) > 0 {
+		_, err = files.Accept(ctx, conn, files.Selection{Dir: dir, Paths: edited}, files.AcceptOptions{})
+	}
+	// A laptop with no approver's token is guarded all the same, and its files stay unreviewed.
+	if err == nil || api.CodeOf(err) == api.Denied {
+		drift, err = files.Check(ctx, conn, everything)
 	}
 	if err != nil {
 		return nil, b, fmt.Errorf("the clients are guarded, but the baseline failed; try `memmoat baseline`: %w", err)
 	}
-	b.Unreviewed += len(result.Refused)
+	b.Unreviewed = len(drift.Changes)
 	return done, b, nil
 }
 
-// reviewed returns the edited files that had no drift beyond what the plan
-// showed, and how many files have other drift.
-func reviewed(plan []Change, drift []api.FileChange) (paths []string, others int) {
+// reviewed returns the edited files that had no drift beyond what the plan showed.
+func reviewed(plan []Change, drift []api.FileChange) (paths []string) {
 	for _, c := range plan {
 		i := slices.IndexFunc(drift, func(d api.FileChange) bool { return d.Path == project.Resolve(c.Path) })
-		if !c.Edits() || i >= 0 && !c.shows(drift[i].Diff) {
-			continue
-		}
-		if paths = append(paths, c.Path); i >= 0 {
-			drift = slices.Delete(drift, i, i+1)
+		if c.Edits() && (i < 0 || c.shows(drift[i].Diff)) {
+			paths = append(paths, c.Path)
 		}
 	}
-	return paths, len(drift)
+	return paths
 }
 
 // shows reports whether a diff of a config's digest does no more than add or

@@ -22,7 +22,7 @@ type Installer struct {
 	Binary  string // absolute path of memmoat
 	Home    string // memmoat's state folder
 	PinHome bool   // clients would not find Home by themselves
-	Project string // whose configs are edited too; empty for none
+	Project string // a folder of the project whose configs are edited too; empty for none
 }
 
 // A Change is what is to be done to one file, or what was.
@@ -85,13 +85,13 @@ type target struct {
 // Found returns the clients that this user has run, or that have a config in the project.
 func (in Installer) Found() []agents.Client {
 	return slices.DeleteFunc(agents.All(), func(c agents.Client) bool {
-		return !c.Installed() && len(c.Configs(in.Project)) == 0
+		return !c.Installed() && len(c.ConfigsAround(in.Project)) == 0
 	})
 }
 
 func (in Installer) targets(c agents.Client) []target {
 	var targets []target
-	configs := c.Configs(in.Project)
+	configs := c.ConfigsAround(in.Project)
 	if c.Installed() && len(c.Configs("")) == 0 {
 		configs = slices.Insert(configs, 0, agents.File{Path: c.UserConfig()})
 	}
