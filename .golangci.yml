@@ -11,7 +11,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: ["**/internal/{scan,secret,flow,shell,fence,jsonstring}/**", "!$test"]
+          files: ["**/internal/{scan,secret,flow,shell,fence,jsonstring,markdown}/**", "!$test"]
           list-mode: lax
           allow: [memmoat/internal/jsonstring, memmoat/internal/scan, memmoat/internal/secret, memmoat/internal/shell]
           deny: &ours

@@ -112,7 +112,7 @@ func Restore(ctx context.Context, r io.Reader, dir string, identity age.Identity
 			return ErrExists
 		}
 		// The database is the first to leave and the last to arrive, so it is never beside another's key.
-		if old := matching(dir, slices.Concat([]string{store.SQLitePath("") + "*", keyring.Path("") + "*"}, companions)); len(old) > 0 {
+		if old := storeFiles(dir); len(old) > 0 {
 			aside = filepath.Join(dir, "before-restore-"+time.Now().Format("20060102-150405.000"))
 			if err := move(old, dir, aside); err != nil {
 				return err
@@ -121,6 +121,20 @@ func Restore(ctx context.Context, r io.Reader, dir string, identity age.Identity
 		return move(matching(staging, contents()), staging, dir)
 	})
 	return aside, err
+}
+
+// storeFiles returns the names of the files in the state folder dir that make up its store.
+func storeFiles(dir string) []string {
+	return matching(dir, slices.Concat([]string{store.SQLitePath("") + "*", keyring.Path("") + "*"}, companions))
+}
+
+// PartOfStore reports whether file is one of those that make up the store in the state folder dir.
+func PartOfStore(dir, file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && slices.ContainsFunc(storeFiles(dir), func(name string) bool {
+		own, err := os.Stat(filepath.Join(dir, name))
+		return err == nil && os.SameFile(info, own)
+	})
 }
 
 func contents() []string {

@@ -83,6 +83,9 @@ func (a *app) showAudit(cmd *cobra.Command, req api.AuditRequest, follow bool) e
 			continue
 		}
 		if !follow {
+			if last == 0 && !a.json {
+				fmt.Fprintln(a.stderr, "No record matches.")
+			}
 			return nil
 		}
 		req.After, req.Limit, paging = &last, page, true

@@ -50,6 +50,9 @@ Agents can go on working meanwhile.`,
 		Args:    cobra.ExactArgs(1),
 		Example: `  memmoat backup memmoat.backup`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == "-" {
+				return errors.New("a backup goes to a file: name one")
+			}
 			local, err := a.localCore(cmd.Context())
 			if err != nil {
 				return err
@@ -63,7 +66,7 @@ Agents can go on working meanwhile.`,
 				return err
 			}
 			stop := a.showElapsed("Backing up")
-			err = safefile.StreamPrivate(args[0], func(w io.Writer) error {
+			err = a.writeCopy(args[0], func(w io.Writer) error {
 				return backup.Write(cmd.Context(), w, local.Config.Home, local.Store, recipient)
 			})
 			if stop(); err != nil {
@@ -72,6 +75,18 @@ Agents can go on working meanwhile.`,
 			return a.show(map[string]string{"backup": args[0]}, func(p *printer) { p.line(good, "Backed up to %s.", args[0]) })
 		},
 	}
+}
+
+// writeCopy writes a backup or an export to the file that the person named.
+func (a *app) writeCopy(path string, fill func(io.Writer) error) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	if backup.PartOfStore(cfg.Home, path) {
+		return fmt.Errorf("%s is part of the store, which would be lost: name another file", path)
+	}
+	return safefile.StreamPrivate(path, fill)
 }
 
 func (a *app) restoreCommand() *cobra.Command {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -185,9 +184,9 @@ with no authority. A FILE of "-" is standard input.`,
 			if err != nil {
 				return err
 			}
-			text, problem := files.Decode(content)
-			if problem != "" {
-				return fmt.Errorf("%s %s", args[0], problem)
+			text, err := asText(args[0], content)
+			if err != nil {
+				return err
 			}
 			wrapped := fence.Document(args[0], text)
 			return a.show(map[string]string{"text": wrapped}, func(p *printer) { p.block(wrapped) })

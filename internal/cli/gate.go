@@ -26,9 +26,10 @@ func (a *app) gateCommand() *cobra.Command {
 				p.indented(1, dim, "%s", fence.Clip(gate.Arguments, listedArguments))
 				p.line(plain, "")
 			}
-			p.line(plain, "Decide with `memmoat gate approve ID` or `memmoat gate deny ID`.")
+			if slices.ContainsFunc(res.Gates, func(gate api.Gate) bool { return gate.State == api.GatePending }) {
+				p.line(plain, "Decide with `memmoat gate approve ID` or `memmoat gate deny ID`.")
+			}
 		})
-
 	}
 	cmd := &cobra.Command{
 		Use:   "gate",
@@ -65,7 +66,6 @@ func (a *app) gateShowCommand() *cobra.Command {
 				_ = arguments.Indent(jsontext.WithIndent("  "))
 				p.block(string(arguments))
 			})
-
 		},
 	}
 }
@@ -83,7 +83,6 @@ func (a *app) gateDecideCommand(approve bool) *cobra.Command {
 					p.line(plain, "Denied %s (%s).", gate.ID, gate.Tool)
 				}
 			})
-
 		},
 	}
 	if approve {
@@ -108,7 +107,6 @@ func (a *app) grantsCommand() *cobra.Command {
 				}
 				p.table(rows)
 			})
-
 		},
 	}
 }

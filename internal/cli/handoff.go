@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"memmoat/internal/files"
 	"memmoat/internal/handoff"
 )
 
@@ -78,9 +77,8 @@ func (a *app) handoffDraft(desk handoff.Desk, args []string) (draft handoff.Draf
 		if err != nil {
 			return draft, err
 		}
-		var problem string
-		if draft.Text, problem = files.Decode(content); problem != "" {
-			return draft, fmt.Errorf("the handoff %s", problem)
+		if draft.Text, err = asText("the handoff", content); err != nil {
+			return draft, err
 		}
 		if !isStream(source) {
 			draft.Path = source

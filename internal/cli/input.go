@@ -11,19 +11,30 @@ import (
 	"golang.org/x/term"
 
 	"memmoat/internal/files"
-	"memmoat/internal/safefile"
 )
 
-// readInput returns the text of a file, or of standard input for "-".
+// readInput returns the text of a file, or of standard input for "-", with LF line ends.
 func (a *app) readInput(name string) (string, error) {
-	if name != "-" {
-		return safefile.ReadText(name)
+	var content []byte
+	var err error
+	if name == "-" {
+		name = "standard input"
+		content, err = io.ReadAll(a.stdin)
+	} else {
+		content, err = os.ReadFile(name)
 	}
-	data, err := io.ReadAll(a.stdin)
 	if err != nil {
 		return "", err
 	}
-	return safefile.Text(data)
+	return asText(name, content)
+}
+
+func asText(name string, content []byte) (string, error) {
+	text, problem := files.Decode(content)
+	if problem != "" {
+		return "", fmt.Errorf("%s %s", name, problem)
+	}
+	return text, nil
 }
 
 // isStream reports whether path is standard input or a shell's <(...), which can be read only once.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -86,8 +87,14 @@ func (a *app) writeCommand(req *api.RememberRequest, words func(args []string) [
 		if err := cmp.Or(errs[:]...); err != nil {
 			return err
 		}
+		if !req.Expires.IsZero() && req.Expires.Before(time.Now()) {
+			return fmt.Errorf("--expires %s has passed, so the memory would never be recalled", expires)
+		}
 		return a.storeAndShow(cmd, false, api.Remember, *req)
 	}}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w; put -- before text that starts with a dash", err)
+	})
 	cmd.Flags().StringSliceVarP(&req.Tags, "tag", "t", nil, "add a `tag`")
 	cmd.Flags().BoolVar(&req.Pinned, "pin", false, "rank it higher, and never let it fade")
 	cmd.Flags().StringVar(&happened, "time", "", "the `time` when it happened (default now)")
@@ -134,7 +141,6 @@ the hits taint its session as they would over MCP.`,
 					fmt.Fprintln(a.stderr, "memmoat:", fence.Line(res.Warning))
 				}
 			})
-
 		},
 	}
 	bindSelection(cmd, &req.Selection, api.DefaultRecallLimit)

@@ -19,7 +19,6 @@ func (a *app) checkpointCommand() *cobra.Command {
 			}
 			printMemories(p, res.Memories)
 		})
-
 	}
 	cmd := &cobra.Command{
 		Use: "checkpoint", Short: "Save, list and resume an agent's state", Args: cobra.NoArgs, RunE: list,

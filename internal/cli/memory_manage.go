@@ -39,7 +39,6 @@ func (a *app) listMemoriesCommand() *cobra.Command {
 				p.line(dim, "There may be more: add --offset %d.", req.Offset+len(res.Memories))
 			}
 		})
-
 	}
 	bindSelection(cmd, &req.Selection, api.DefaultListLimit)
 	cmd.Flags().BoolVar(&req.All, "all", false, "also superseded, expired, quarantined and rolled back ones")

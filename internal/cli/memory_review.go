@@ -51,7 +51,6 @@ func (a *app) reviewCommand(name string) *cobra.Command {
 		return a.askAndShow(cmd, api.ReviewMemories, api.ReviewMemoriesRequest{IDs: ids, Approve: approve}, func(p *printer, res api.MemoriesResult) {
 			printMemories(p, res.Memories)
 		})
-
 	}}
 }
 
@@ -70,7 +69,6 @@ func (a *app) traceCommand() *cobra.Command {
 					p.line(dim, "Only the nearest %d are shown.", api.MaxPage)
 				}
 			})
-
 		},
 	}
 }
@@ -165,7 +163,6 @@ func (a *app) undoCommand() *cobra.Command {
 			return a.askAndShow(cmd, api.UndoSweep, api.UndoSweepRequest{ID: cmp.Or(args...)}, func(p *printer, sweep api.Sweep) {
 				p.line(plain, "Undid the %s, which had set aside %d.", sweep.What, sweep.Count)
 			})
-
 		},
 	}
 	cmd.AddCommand(a.plainCommand("list", "List the taints and rollbacks that stand", api.Sweeps, func(p *printer, res api.SweepsResult) {

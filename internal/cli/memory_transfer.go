@@ -13,7 +13,6 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/memory/transfer"
-	"memmoat/internal/safefile"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -26,7 +25,7 @@ func (a *app) exportCommand() *cobra.Command {
 not encrypted, and its labels do not survive an import: to move a store, use backup.`,
 		Args: cobra.MaximumNArgs(1),
 		Example: `  memmoat export memories.jsonl
-  memmoat export notes.md --namespace work`,
+  memmoat export work.md --namespace work`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := cmp.Or(cmp.Or(args...), "-")
 			write, err := exportFormat(format, path)
@@ -38,7 +37,7 @@ not encrypted, and its labels do not survive an import: to move a store, use bac
 			if path == "-" {
 				return export(a.stdout)
 			}
-			return safefile.StreamPrivate(path, export)
+			return a.writeCopy(path, export)
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "", "jsonl or markdown (default: by FILE's extension, else jsonl)")
@@ -63,11 +62,14 @@ func exportFormat(format, path string) (memoryWriter, error) {
 }
 
 func (a *app) export(cmd *cobra.Command, req api.MemoriesRequest, w io.Writer, write memoryWriter) error {
-	out := bufio.NewWriter(w)
+	out, shown := bufio.NewWriter(w), shownOn(w)
+	var record strings.Builder
 	for count := 0; ; {
 		page, err := a.act(cmd, false, api.Memories, req)
 		for _, m := range page.Memories {
-			err = cmp.Or(err, write(out, m))
+			record.Reset()
+			err = cmp.Or(err, write(&record, m))
+			fmt.Fprint(out, shown(record.String()))
 		}
 		if err != nil || page.Next == "" {
 			a.progress("")

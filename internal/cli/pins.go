@@ -2,6 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"
@@ -68,10 +72,14 @@ func (a *app) pinsDiffCommand() *cobra.Command {
 		Use: "diff [SERVER [TOOL]]", Short: "Show what changed in blocked tools; exit 1 if there are any", Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, tool := serverAndTool(args)
-			res, err := a.ask(cmd, api.Pins, api.PinsRequest{Server: server, Tool: tool, Blocked: true})
+			res, err := a.ask(cmd, api.Pins, api.PinsRequest{Server: server, Tool: tool})
 			if err != nil {
 				return err
 			}
+			if len(res.Pins) == 0 && server != "" {
+				return fmt.Errorf("nothing is pinned as %q: `memmoat pins` lists the tools", strings.Join(args, " "))
+			}
+			res.Pins = slices.DeleteFunc(res.Pins, func(pin api.Pin) bool { return pin.State == api.PinPinned })
 			err = a.show(res, func(p *printer) {
 				for _, pin := range res.Pins {
 					printBlockedPin(p, pin)
@@ -96,7 +104,6 @@ func (a *app) pinsAcceptCommand() *cobra.Command {
 					p.line(good, "Accepted %s %s (%s).", pin.Server, pin.Tool, pin.Digest[:shortDigest])
 				}
 			})
-
 		},
 	}
 	cmd.Flags().BoolVar(&req.Flagged, "flagged", false, "accept the named tool in spite of its findings")

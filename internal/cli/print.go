@@ -20,14 +20,24 @@ import (
 func (a *app) show(v any, text func(*printer)) error {
 	out := bufio.NewWriter(a.stdout)
 	if a.json {
-		if err := json.MarshalWrite(out, v, jsontext.AllowInvalidUTF8(true), json.Deterministic(true)); err != nil {
+		line, err := json.Marshal(v, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+		if err != nil {
 			return err
 		}
-		fmt.Fprintln(out)
+		fmt.Fprintln(out, shownOn(a.stdout)(string(line)))
 	} else {
 		text(&printer{out, isTerminal(a.stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"})
 	}
 	return out.Flush()
+}
+
+// shownOn returns how data goes to a stream: as it is or, on a terminal, with its
+// control characters spelled out.
+func shownOn(stream io.Writer) func(string) string {
+	if isTerminal(stream) {
+		return fence.Block
+	}
+	return func(data string) string { return data }
 }
 
 func isTerminal(stream any) bool {

@@ -39,7 +39,6 @@ func (a *app) listSessions(cmd *cobra.Command, _ []string) error {
 		}
 		p.table(rows)
 	})
-
 }
 
 func sessionState(s api.Session) string {
@@ -77,7 +76,6 @@ still holds what it read, and is trusted all the same.`,
 			return a.askAndShow(cmd, api.Reset, api.ResetRequest{Session: id}, func(p *printer, s api.Session) {
 				p.line(good, "The session starts over as %s, untainted.", s.ID)
 			})
-
 		},
 	})
 	return cmd
@@ -102,7 +100,6 @@ and calls that stray from it are flagged. It starts a new task.`,
 			return a.askAndShow(cmd, api.SetGoal, api.GoalRequest{Goal: strings.Join(args, " "), Session: session}, func(p *printer, res api.GoalResult) {
 				p.line(good, "Session %s: %s", res.Session, res.Message)
 			})
-
 		},
 	}
 	cmd.Flags().StringVar(&session, "session", "", "the session's `id` (default: the one last active)")
@@ -143,5 +140,4 @@ func (a *app) pause(cmd *cobra.Command, length time.Duration) error {
 			p.line(warn, "Nothing is held until %s. `memmoat resume` ends that sooner.", when(res.Until))
 		}
 	})
-
 }

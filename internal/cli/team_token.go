@@ -2,14 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"
+	"memmoat/internal/moment"
 	"memmoat/internal/token"
 )
 
@@ -44,7 +45,6 @@ func (a *app) tokenCommand() *cobra.Command {
 				}
 				p.line(good, "Revoked %s, and %d that it made.", res.Tokens[0].ID, len(res.Tokens)-1)
 			})
-
 		},
 	})
 	return cmd
@@ -74,6 +74,10 @@ func (a *app) tokenCreateCommand(tenant *string) *cobra.Command {
   memmoat token create ana --scopes read,write,approve --expires 30d`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			// The core takes each of these for its default, which is more than was asked for.
+			if len(scopes) == 0 || req.Rate == 0 || req.Quota == 0 {
+				return errors.New("a token needs a scope, and a --rate and --quota above 0; for one that cannot write, use --scopes read")
+			}
 			req.Name, req.Ceiling = strings.Join(args, ""), api.Trust(strings.ToLower(ceiling))
 			for _, scope := range scopes {
 				req.Scopes = append(req.Scopes, api.Scope(strings.ToLower(strings.TrimSpace(scope))))
@@ -88,7 +92,6 @@ func (a *app) tokenCreateCommand(tenant *string) *cobra.Command {
 				p.line(plain, "%s", t.Secret)
 				fmt.Fprintf(a.stderr, "Token %s may %s in tenant %s until %s. It will not be shown again.\n", t.ID, scopeList(t.Scopes), t.Tenant, when(t.Expires))
 			})
-
 		},
 	}
 	flags := cmd.Flags()
@@ -102,12 +105,8 @@ func (a *app) tokenCreateCommand(tenant *string) *cobra.Command {
 }
 
 func lifeInSeconds(text string) (int64, error) {
-	life, err := time.ParseDuration(strings.ToLower(text))
-	if number, ok := strings.CutSuffix(strings.ToLower(text), "d"); ok {
-		var days int64
-		days, err = strconv.ParseInt(number, 10, 16)
-		life = time.Duration(days) * 24 * time.Hour
-	}
+	end, err := moment.Ahead(text)
+	life := time.Until(end).Round(time.Second)
 	if err != nil || life < time.Second {
 		return 0, fmt.Errorf("--expires %q is not a length of time such as 12h or 30d", text)
 	}

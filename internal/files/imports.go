@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"memmoat/internal/markdown"
 	"memmoat/internal/project"
 )
 
@@ -47,16 +48,14 @@ func importPath(dir, name string) string {
 func mentions(text string) (names []string) {
 	var fence string // that opened the present block of code
 	for line := range strings.Lines(text) {
-		trimmed := strings.TrimSpace(line)
-		marks := trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, "`~"))]
-		switch isFence := strings.HasPrefix(marks, "```") || strings.HasPrefix(marks, "~~~"); {
+		switch opens := markdown.Fence(line); {
 		case fence != "":
-			if marks == trimmed && strings.HasPrefix(marks, fence) {
+			if markdown.Closes(line, fence) {
 				fence = ""
 			}
 		// With any indent a fence could belong to a list item, and end with it.
-		case isFence && line[0] == marks[0] && !strings.Contains(trimmed[len(marks):], "`"):
-			fence = marks
+		case opens != "" && line[0] == opens[0]:
+			fence = opens
 		case strings.Contains(line, "@"):
 			names = append(names, mentionsInLine(line)...)
 		}

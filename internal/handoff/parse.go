@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"memmoat/internal/markdown"
 )
 
 // Template is the form of a handoff.
@@ -30,7 +32,7 @@ var parts = []string{"Goal", "Done", "Pending", "Blocked", "Decisions", nextStep
 
 // An outline is what memmoat needs to know of a handoff's structure.
 type outline struct {
-	next    string // the first paragraph or item under Next Step, on one line
+	next    string // the first paragraph or open item under Next Step, on one line
 	missing []string
 }
 
@@ -57,6 +59,7 @@ type parser struct {
 	headed  bool // next came from a heading, which wins over a label in another section
 	next    []string
 	settled bool // next is whole
+	ticked  bool // the present item is done
 }
 
 func (p *parser) take(line string, underlined bool) {
@@ -65,7 +68,7 @@ func (p *parser) take(line string, underlined bool) {
 		if strings.Contains(line, p.closer) {
 			p.closer = ""
 		}
-	case p.closer != "" && strings.HasPrefix(line, p.closer):
+	case p.closer != "" && markdown.Closes(line, p.closer):
 		p.closer = ""
 	case p.closer != "":
 		p.body(line)
@@ -74,8 +77,8 @@ func (p *parser) take(line string, underlined bool) {
 		p.take(line, false)
 	// A model may put its whole answer in a block of Markdown.
 	case line == "```markdown" || line == "```md":
-	case strings.HasPrefix(line, "~~~") || strings.HasPrefix(line, "```") && strings.Count(line, "```") == 1:
-		p.closer = line[:3]
+	case markdown.Fence(line) != "":
+		p.closer = markdown.Fence(line)
 	case isRule(line):
 		p.body("")
 	default:
@@ -87,7 +90,7 @@ func (p *parser) prose(line string, underlined bool) {
 	heading := strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "#!")
 	part, rest := label(line)
 	if part == "" {
-		if heading && strings.HasPrefix(strings.TrimLeft(line, "#"), " ") {
+		if markdown.IsHeading(line) {
 			p.body("")
 			p.inNext = p.inNext && len(p.next) == 0 && strings.HasPrefix(line, "###")
 		} else {
@@ -100,7 +103,7 @@ func (p *parser) prose(line string, underlined bool) {
 	}
 	heading = heading || underlined
 	p.seen[part], p.inNext = true, part == nextStep
-	p.settled = len(p.next) > 0
+	p.settled, p.ticked = len(p.next) > 0, false
 	if p.inNext && heading && !p.headed {
 		p.next, p.settled, p.headed = nil, false, true
 	}
@@ -110,19 +113,28 @@ func (p *parser) prose(line string, underlined bool) {
 }
 
 func (p *parser) body(line string) {
-	item := withoutMarker(line)
+	text, isItem := markdown.Item(line)
+	starts := isItem || line == ""
+	if starts {
+		p.ticked = strings.HasPrefix(text, "[x]") || strings.HasPrefix(text, "[X]")
+		text = strings.TrimSpace(strings.TrimPrefix(text, "[ ]"))
+	}
 	switch {
 	case !p.inNext || p.settled:
-	case len(p.next) > 0 && (line == "" || item != line):
+	// After a colon, the step itself is still to come.
+	case starts && len(p.next) > 0 && !strings.HasSuffix(p.next[len(p.next)-1], ":"):
 		p.settled = true
-	case item != "":
-		p.next = append(p.next, item)
+	case text != "" && !p.ticked:
+		p.next = append(p.next, text)
 	}
 }
 
 // label returns the part that a line starts, and what follows its colon.
 func label(line string) (part, rest string) {
-	name, rest, _ := strings.Cut(strings.Replace(line, "：", ":", 1), ":")
+	name, rest, hasColon := strings.Cut(strings.Replace(line, "：", ":", 1), ":")
+	if hasColon || markdown.IsHeading(line) {
+		name, _, _ = strings.Cut(name, "(")
+	}
 	const longest = 60 // with room for marks and emoji
 	if len(name) > longest {
 		return "", ""
@@ -146,14 +158,3 @@ func singular(name string) string {
 }
 
 func isRule(line string) bool { return len(line) >= 3 && strings.Trim(line, "=-*_") == "" }
-
-// withoutMarker takes a list item's bullet or number, and its check box, off a line.
-func withoutMarker(line string) string {
-	marker, rest, _ := strings.Cut(strings.ReplaceAll(line, "\t", " "), " ")
-	suffix := strings.TrimLeft(marker, "0123456789")
-	numbered := suffix != marker && (suffix == "." || suffix == ")")
-	if !numbered && !slices.Contains([]string{"-", "*", "+", "•"}, marker) {
-		return line
-	}
-	return strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(rest), "[ ]"))
-}

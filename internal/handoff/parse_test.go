@@ -18,6 +18,8 @@ var forms = []string{
 	"### 👉 Next-step ###\n<!-- the first\nthing -->\nRun the tests\n---\nmore",
 	"## Decisions\n```\n## Next Step\nwrong\n```\n## Next Step\n```sh\nRun the tests\n```\n## Environment",
 	"## Done\n- Next step: was wrong\n## Next Step\nRun the tests\n## Notes\nmore",
+	"## Next Steps\n- [x] Write the\n  tests\n- [ ] Run the tests\n- [ ] Ship",
+	"## Next Step (do this first)\nRun the tests",
 	"```markdown\n## Next Step\nRun the tests\n```",
 }
 
@@ -26,6 +28,9 @@ func TestNextStepHoweverItIsWritten(t *testing.T) {
 		if got := parse(form).next; got != "Run the tests" {
 			t.Errorf("%q: got %q", form, got)
 		}
+	}
+	if got := parse("## Next Step\nRun:\n\n```sh\nmake test\n```\n\nThen rest.").next; got != "Run: make test" {
+		t.Errorf("after a colon: got %q", got)
 	}
 	for _, none := range []string{"", "The next step is unclear.", "## Next Step\n\n## Notes\nmore", "## Next Step\n-\n"} {
 		if got := parse(none).next; got != "" {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"time"
 
@@ -58,9 +59,23 @@ func parseJSON(text string) ([]api.Memory, error) {
 			}
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(text[:len(text)-len(rest)], "\n"), err)
+			return nil, fmt.Errorf("line %d: %w", 1+strings.Count(text[:len(text)-len(rest)], "\n"), explain(err))
 		}
 	}
+}
+
+// explain leaves out the Go types that the decoder names.
+func explain(err error) error {
+	mismatch, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok:
+		return err
+	case mismatch.Err != nil:
+		return mismatch.Err
+	case mismatch.GoType == reflect.TypeFor[record]():
+		return errors.New(`a memory is an object, such as {"text": "Ana likes tea"}`)
+	}
+	return fmt.Errorf("the value at %.80q has the wrong type: `memmoat export` shows the form", mismatch.JSONPointer)
 }
 
 func readTime(decoder *jsontext.Decoder, t *time.Time) error {

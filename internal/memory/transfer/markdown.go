@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"memmoat/internal/api"
+	"memmoat/internal/markdown"
 )
 
 // An exported memory is a heading, a comment with all but its text, and a code
@@ -21,7 +22,7 @@ const (
 
 // WriteMarkdown writes a memory as a section of a Markdown document.
 func WriteMarkdown(w io.Writer, m api.Memory) error {
-	text := m.Text
+	text := strings.ReplaceAll(m.Text, "\x00", "\uFFFD") // as Markdown requires
 	m.Text = ""
 	details, err := json.Marshal(m, jsontext.EscapeForHTML(true))
 	if err != nil {
@@ -37,13 +38,18 @@ func WriteMarkdown(w io.Writer, m api.Memory) error {
 }
 
 // parseMarkdown reads an export, or any notes: each top-level list item,
-// paragraph and code block is a memory.
+// paragraph and code block is a memory. Headings and comments are left out.
 func parseMarkdown(text string) ([]api.Memory, error) {
 	var n notes
 	lines := strings.Split(text, "\n")
+	// A comment that never ends is text, or it would take the rest of the notes with it.
+	lastClosed := -1
+	if end := strings.LastIndex(text, commentEnd); end >= 0 {
+		lastClosed = strings.Count(text[:end], "\n")
+	}
 	for i := 0; i < len(lines); i++ {
-		line := strings.TrimSpace(lines[i])
-		item, isItem := cutBullet(lines[i])
+		line, fence := strings.TrimSpace(lines[i]), markdown.Fence(lines[i])
+		item, isItem := markdown.Item(lines[i])
 		switch {
 		case strings.HasPrefix(line, detailsStart):
 			n.end()
@@ -51,15 +57,20 @@ func parseMarkdown(text string) ([]api.Memory, error) {
 			if err := json.Unmarshal([]byte(strings.TrimSuffix(line[len(detailsStart):], commentEnd)), &n.next); err != nil {
 				return nil, fmt.Errorf("line %d: %w", i+1, err)
 			}
-		case strings.HasPrefix(line, "<!--") && strings.HasSuffix(line, commentEnd):
-		case strings.HasPrefix(line, "```"):
+		case strings.HasPrefix(line, "<!--") && i <= lastClosed:
+			for !strings.Contains(lines[i], commentEnd) {
+				i++
+			}
+			if _, rest, _ := strings.Cut(lines[i], commentEnd); strings.TrimSpace(rest) != "" {
+				n.lines = append(n.lines, strings.TrimSpace(rest))
+			}
+		case fence != "":
 			n.end()
-			ticks := line[:len(line)-len(strings.TrimLeft(line, "`"))]
-			for i++; i < len(lines) && !strings.HasPrefix(strings.TrimSpace(lines[i]), ticks); i++ {
+			for i++; i < len(lines) && !markdown.Closes(lines[i], fence); i++ {
 				n.lines = append(n.lines, lines[i])
 			}
 			n.end()
-		case isHeading(line) || strings.Trim(line, "-=*_ ") == "":
+		case markdown.IsHeading(line) || strings.Trim(line, "-=*_ ") == "":
 			n.end()
 		case isItem:
 			n.end()
@@ -83,15 +94,4 @@ func (n *notes) end() {
 		n.memories, n.next = append(n.memories, n.next), api.Memory{}
 	}
 	n.lines = nil
-}
-
-func isHeading(line string) bool {
-	rest := strings.TrimLeft(line, "#")
-	return rest != line && (rest == "" || rest[0] == ' ')
-}
-
-func cutBullet(line string) (string, bool) {
-	marker, item, ok := strings.Cut(strings.Replace(line, "\u00a0", " ", 1), " ")
-	number := strings.TrimLeft(marker, "0123456789")
-	return item, ok && (marker == "-" || marker == "*" || marker == "+" || number != marker && (number == "." || number == ")"))
 }

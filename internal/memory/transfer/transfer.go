@@ -9,10 +9,9 @@ import (
 	"memmoat/internal/api"
 )
 
-// Parse returns the memories in a file's text, in order. The format follows
-// from the file's name, or else from how the text starts.
+// Parse returns the memories in a file's text, which has LF line ends, in order.
+// The format follows from the file's name, or else from how the text starts.
 func Parse(name, text string) ([]api.Memory, error) {
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".md", ".markdown":
 		return parseMarkdown(text)
@@ -20,7 +19,7 @@ func Parse(name, text string) ([]api.Memory, error) {
 		return parseJSON(text)
 	}
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "{") {
+		if line = strings.TrimSpace(line); line == "[" || strings.HasPrefix(strings.TrimLeft(line, "[ "), "{") {
 			return parseJSON(text)
 		} else if line != "" && !isComment(line) {
 			break

@@ -27,10 +27,14 @@ func TestParse(t *testing.T) {
 	}{
 		{"memory.json", ana + "\n" + acme + "\n" + works, graph},
 		{"graph.json", "{\n\"entities\": [" + ana + "," + acme + "],\n\"relations\": [" + works + "]\n}", graph},
-		{"-", "# saved\r\n\r\n{\"Text\":\"one\"}\r\n// two\r\n{\"text\":\"two\"}\r\n\r\n", []string{"one", "two"}},
+		{"-", "# saved\n\n{\"Text\":\"one\"}\n// two\n{\"text\":\"two\"}\n\n", []string{"one", "two"}},
 		{"A.JSON", `[{"text":"one"}, {"text":"two"}]`, []string{"one", "two"}},
 		{"dated.jsonl", `{"text":"one","time":"2026-05-08 10:00:00+0200"}`, []string{"one"}},
-		{"old.md", "# Notes\r-\u00a0one\r- two\r", []string{"one", "two"}},
+		{"pasted.md", "# Notes\n-\u00a0one\n-\ttwo\n", []string{"one", "two"}},
+		{"-", "[\n  {\"text\": \"one\"},\n  {\"text\": \"two\"}\n]", []string{"one", "two"}},
+		{"-", "[a link](b) first", []string{"[a link](b) first"}},
+		{"tildes.md", "~~~sh\n# build\n\nmake\n~~~\n```one``` line\n\ntwo", []string{"# build\n\nmake", "```one``` line", "two"}},
+		{"comments.md", "<!--\n- old\n\n--> one\n\n<!-- open\n\ntwo", []string{"one", "<!-- open", "two"}},
 		{"empty.jsonl", "", nil},
 		{
 			"NOTES.md", "# Notes\n<!-- mine -->\n- one\n  - detail\n2. two\n\nthree\ngoes on\n\n---\n```sh\n# make\n```\n",
@@ -49,15 +53,15 @@ func TestParse(t *testing.T) {
 }
 
 func TestParseNamesTheBadLine(t *testing.T) {
-	for _, bad := range []string{`{"text":`, `{"note":"x"}`, `{"text":"x","time":"soon"}`, `7`, `]`} {
-		if _, err := Parse("x.jsonl", "{\"text\":\"one\"}\n\n"+bad+"\n"); err == nil || !strings.HasPrefix(err.Error(), "line 3:") {
+	for _, bad := range []string{`{"text":`, `{"note":"x"}`, `{"text":"x","time":"soon"}`, `7`, `]`, `{"text":"x","tags":"a"}`} {
+		if _, err := Parse("x.jsonl", "{\"text\":\"one\"}\n\n"+bad+"\n"); err == nil || !strings.HasPrefix(err.Error(), "line 3:") || strings.Contains(err.Error(), " Go ") {
 			t.Errorf("%s: got %v", bad, err)
 		}
 	}
 }
 
 func TestRoundTrip(t *testing.T) {
-	piece := rapid.SampledFrom([]string{"a", "é", "\n", "```", "`", "-->", "<!-- memmoat {", "## ", "- ", "#", " ", `"`})
+	piece := rapid.SampledFrom([]string{"a", "é", "\n", "```", "~~~", "`", "-->", "<!-- memmoat {", "## ", "- ", "#", " ", `"`})
 	text := rapid.Map(rapid.SliceOf(piece), func(p []string) string { return strings.TrimSpace(strings.Join(p, "") + "z") })
 	for _, write := range []func(io.Writer, api.Memory) error{WriteJSON, WriteMarkdown} {
 		rapid.Check(t, func(t *rapid.T) {
