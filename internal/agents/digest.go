@@ -3,9 +3,11 @@ package agents
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"memmoat/internal/confdoc"
 	"memmoat/internal/secret"
@@ -47,6 +49,24 @@ func Digest(path string) (string, error) {
 	return strings.Join(lines, ""), nil
 }
 
+var namedKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)([-?&][\w-]*(?:key|token|secret|password)(?:=| |", "))(\w[\w./+=~-]{11,})`)
+})
+
+// HideKeys makes a command line or a [Digest] fit to show. A key that only the flag
+// or parameter before it gives away becomes a fingerprint, so that a change still shows.
+func HideKeys(text string) string {
+	return namedKey().ReplaceAllStringFunc(text, func(match string) string {
+		parts := namedKey().FindStringSubmatch(match)
+		return parts[1] + fingerprint(parts[2])
+	})
+}
+
+func fingerprint(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("#%x", sum[:8])
+}
+
 func summary(n *confdoc.Node, private bool) string {
 	var parts []string
 	switch n.Kind() {
@@ -63,12 +83,11 @@ func summary(n *confdoc.Node, private bool) string {
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case confdoc.String:
-		sum := sha256.Sum256([]byte(n.Text()))
 		if private {
-			return fmt.Sprintf("#%x", sum[:8])
+			return fingerprint(n.Text())
 		}
 		if shown, found := secret.Redact(n.Text()); len(found) > 0 {
-			return fmt.Sprintf("%q#%x", shown, sum[:8])
+			return strconv.Quote(shown) + fingerprint(n.Text())
 		}
 		return strconv.Quote(n.Text())
 	}

@@ -10,9 +10,11 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// IsBinary reports whether a command is a memmoat binary, this one or another.
+// IsBinary reports whether a command is a memmoat binary, this one or another,
+// also with a version or a platform in its name.
 func IsBinary(command string) bool {
-	if name := path.Base(strings.ToLower(strings.ReplaceAll(command, `\`, "/"))); strings.TrimSuffix(name, ".exe") == "memmoat" {
+	name := path.Base(strings.ToLower(strings.ReplaceAll(command, `\`, "/")))
+	if rest, ok := strings.CutPrefix(name, "memmoat"); ok && (rest == "" || strings.Contains("-_.", rest[:1])) && !strings.Contains(rest, " ") {
 		return true
 	}
 	self, err := os.Executable()

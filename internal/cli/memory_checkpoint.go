@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -50,7 +51,11 @@ func (a *app) saveCheckpoint(cmd *cobra.Command, args []string) error {
 	}
 	var saved api.Checkpoint // what `resume --json` prints can be saved again
 	if err := json.Unmarshal([]byte(text), &saved, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true)); err != nil {
-		return fmt.Errorf(`a checkpoint is a JSON object with "state", "messages" and "note": %w`, err)
+		const form = `a checkpoint is a JSON object with "state", "messages" and "note"`
+		if mismatch, ok := errors.AsType[*json.SemanticError](err); ok {
+			return fmt.Errorf("%s: the value at %.80q does not fit", form, mismatch.JSONPointer)
+		}
+		return fmt.Errorf("%s: %w", form, err)
 	}
 	saved.Name = args[0]
 	return a.storeAndShow(cmd, true, api.SaveCheckpoint, saved.CheckpointRequest)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"memmoat/internal/confdoc"
 	"memmoat/internal/config"
 	"memmoat/internal/core"
-	"memmoat/internal/safefile"
 )
 
 func (a *app) modelUseCommand() *cobra.Command {
@@ -88,32 +86,23 @@ func configuredName(settings map[string]config.Provider, name string) string {
 	return strings.ToLower(name)
 }
 
-// editModels changes the config's model table, in the file and in memory, and
-// leaves the rest of the file as the person wrote it.
+// editModels changes the config's model table, in the file and in memory.
 func (a *app) editModels(edit func(*confdoc.Node, map[string]config.Provider) error) error {
 	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
-	data, err := confdoc.ReadFile(cfg.Path())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	doc, err := confdoc.Parse(cfg.Path(), data)
 	if err != nil {
 		return err
 	}
 	if cfg.Model == nil {
 		cfg.Model = map[string]config.Provider{}
 	}
-	models := doc.Root.Get("model")
-	if models == nil {
-		models = doc.Root.Set("model", confdoc.Fields{})
-	}
-	if err := errors.Join(edit(models, cfg.Model), safefile.MkdirPrivate(cfg.Home)); err != nil {
-		return err
-	}
-	if err := safefile.Replace(cfg.Path(), doc.Bytes(), 0o600); err != nil {
+	err = editSetting(cfg, "model", func(root *confdoc.Node, key string) error {
+		models := root.Get(key)
+		if models == nil {
+			models = root.Set(key, confdoc.Fields{})
+		}
+		return edit(models, cfg.Model)
+	})
+	if err != nil {
 		return err
 	}
 	chosen := slices.Sorted(maps.Keys(cfg.Model))

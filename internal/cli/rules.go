@@ -2,16 +2,13 @@ package cli
 
 import (
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/confdoc"
-	"memmoat/internal/safefile"
 	"memmoat/internal/scan"
 )
 
@@ -101,32 +98,14 @@ func (a *app) setDismissed(fingerprints []string, dismissed bool) error {
 			return fmt.Errorf("%s is not dismissed: `memmoat rules` lists those that are", fingerprint)
 		}
 	}
-	if err := safefile.MkdirPrivate(cfg.Home); err != nil {
-		return err
-	}
-	if err := writeDismissed(cfg.Path(), list); err != nil {
-		return fmt.Errorf("%s: %w", cfg.Path(), err)
-	}
-	return a.show(map[string][]string{"dismissed": list}, func(p *printer) {
-		p.line(plain, "%d dismissed in %s. Agents that are running see the change when they restart.", len(list), cfg.Path())
+	err = editSetting(cfg, "dismissed", func(root *confdoc.Node, key string) error {
+		root.Set(key, list)
+		return nil
 	})
-}
-
-func writeDismissed(path string, list []string) error {
-	content, err := confdoc.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	doc, err := confdoc.Parse(path, content)
 	if err != nil {
 		return err
 	}
-	key := "dismissed"
-	for written := range doc.Root.Members() {
-		if strings.EqualFold(written, key) {
-			key = written
-		}
-	}
-	doc.Root.Set(key, list)
-	return safefile.Replace(path, doc.Bytes(), 0o600)
+	return a.show(map[string][]string{"dismissed": list}, func(p *printer) {
+		p.line(plain, "%d dismissed in %s.", len(list), cfg.Path())
+	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"memmoat/internal/agents"
 	"memmoat/internal/api"
 	"memmoat/internal/flow"
 	"memmoat/internal/scan"
@@ -33,6 +34,9 @@ func compare(before []byte, file api.File, scanner Scanner) comparison {
 	c.before, _ = Decode(before)
 	c.after, c.Problem = Decode(file.Content)
 	c.Problem = cmp.Or(file.Problem, c.Problem)
+	if file.Settings {
+		c.before, c.after = agents.HideKeys(c.before), agents.HideKeys(c.after)
+	}
 	var added []int
 	c.fresh, added = NewLines(c.before, c.after)
 	_, removed := NewLines(c.after, c.before)

@@ -103,6 +103,9 @@ func (s *State) checkSettings(c agents.Client, project string) {
 		s.checkOverrides(doc.Root.Get("env").StringMap(), file.Path)
 		for _, entry := range c.Dialect.Entries(doc.Root) {
 			s.checkOverrides(entry.Env, file.Path)
+			if entry.IsMemmoat() && entry.Disabled {
+				s.add(false, "enable or allow the server "+entry.Name+" there", "memmoat's own tools are switched off in %s", file.Path)
+			}
 		}
 	}
 	if s.Hooks && c.Name == "codex" && !codexTrustsHook(c) {

@@ -213,6 +213,8 @@ func TestMovedBinaryIsRepointed(t *testing.T) {
 	eachConfig(t, func(m *machine, original string) {
 		before := m.behind()
 		m.install()
+		m.Binary = filepath.Join(filepath.Dir(m.Binary), "memmoat-1.2_linux")
+		m.install()
 		m.Binary, m.PinHome = filepath.Join(m.Home, "memmoat"), true
 		m.install()
 		for _, file := range m.client.Settings("") {

@@ -107,10 +107,10 @@ func mayHoldSecret(address string) bool {
 
 // host returns the part of a URL that is safe to show.
 func host(address string) string {
-	if u, err := url.Parse(address); err == nil {
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
 		return u.Host
 	}
-	return ""
+	return "a remote server"
 }
 
 // object returns n's member of that name, making it an object if it is none.

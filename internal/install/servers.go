@@ -24,7 +24,8 @@ func (e *editor) guardServers() {
 			step := e.note(Guard, entry)
 			step.Server, step.Login = host(entry.URL), e.guardRemote(entry)
 		default:
-			e.note(Guard, entry).Server, _ = secret.Redact(strings.Join(append([]string{entry.Command}, entry.Args...), " "))
+			line, _ := secret.Redact(strings.Join(append([]string{entry.Command}, entry.Args...), " "))
+			e.note(Guard, entry).Server = agents.HideKeys(line)
 			e.guardLocal(entry)
 		}
 	}

@@ -64,6 +64,13 @@ def test_a_tool_may_name_a_type_that_is_not_imported(new_token):
     assert Client(token=new_token()).guard(read_note)("a.txt") == "The note a.txt is empty."
 
 
+def test_a_token_may_be_read_from_a_file(new_token):
+    def get_time():
+        return "noon"
+
+    assert Client(token=new_token() + "\r\n").guard(get_time)() == "noon"
+
+
 def test_nothing_runs_unjudged():
     def send_mail():
         pytest.fail("it ran")

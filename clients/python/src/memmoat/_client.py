@@ -17,7 +17,8 @@ TIMEOUT = 60
 def _settings(url: str | None, token: str | None, session: str | None) -> tuple[str | None, Json]:
     """Returns the path of the server's socket, if it has one, and httpx's options."""
     url = url or os.environ.get("MEMMOAT_SERVER") or "http://127.0.0.1:7437"
-    token = token or os.environ.get("MEMMOAT_TOKEN")
+    # With a file's line break left on, httpx would refuse the header, and quote it in a message for the model.
+    token = (token or os.environ.get("MEMMOAT_TOKEN", "")).strip()
     headers = {"Content-Type": "application/json"}
     if token:
         headers["Authorization"] = f"Bearer {token}"
