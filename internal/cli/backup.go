@@ -89,31 +89,20 @@ func (a *app) writeCopy(path string, fill func(io.Writer) error) error {
 	return safefile.StreamPrivate(path, fill)
 }
 
-func (a *app) restoreCommand() *cobra.Command {
-	var replace bool
-	cmd := &cobra.Command{
-		Use: "restore FILE", Short: "Put a backup into the state folder", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := a.config()
-			if err != nil {
-				return err
-			}
-			aside, err := a.restore(cmd, args[0], cfg.Home, replace)
-			if errors.Is(err, backup.ErrExists) {
-				return fmt.Errorf("%s already holds a store: add --replace to move that aside", cfg.Home)
-			}
-			if err != nil {
-				return err
-			}
-			return a.show(map[string]string{"restored": cfg.Home, "moved_aside": aside}, func(p *printer) {
-				if p.line(good, "Restored into %s.", cfg.Home); aside != "" {
-					p.line(plain, "What was there is now in %s.", aside)
-				}
-			})
-		},
+// restoreBackup reads no settings, since broken ones may be what it is to replace.
+func (a *app) restoreBackup(cmd *cobra.Command, path, home string, replace bool) error {
+	aside, err := a.restore(cmd, path, home, replace)
+	if errors.Is(err, backup.ErrExists) {
+		return fmt.Errorf("%s already holds a store: add --replace to move that aside", home)
 	}
-	cmd.Flags().BoolVar(&replace, "replace", false, "move aside the store that is there")
-	return cmd
+	if err != nil {
+		return err
+	}
+	return a.show(map[string]string{"restored": home, "moved_aside": aside}, func(p *printer) {
+		if p.line(good, "Restored into %s.", home); aside != "" {
+			p.line(plain, "What was there is now in %s.", aside)
+		}
+	})
 }
 
 func (a *app) restore(cmd *cobra.Command, path, home string, replace bool) (aside string, err error) {

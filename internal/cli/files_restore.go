@@ -8,13 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"memmoat/internal/config"
 	"memmoat/internal/files"
 	"memmoat/internal/store"
 )
 
 // restoreFilesCommand also restores a backup, which people look for under the same name.
 func (a *app) restoreFilesCommand() *cobra.Command {
-	backup := a.restoreCommand()
+	var replace bool
 	cmd := &cobra.Command{
 		Use:   "restore [PATH... | BACKUP]",
 		Short: "Put memory files back as they were reviewed, or put a backup in place",
@@ -28,17 +29,17 @@ Given a file that "memmoat backup" wrote, it puts that into the state folder.`,
 		Example: `  memmoat restore MEMORY.md
   memmoat restore --replace memmoat.backup`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			cfg, err := a.config()
+			home, err := config.ChosenHome(a.home)
 			if err != nil {
 				return err
 			}
-			if len(args) == 1 && (cmd.Flags().Changed("replace") || isBackup(args[0], cfg.Home)) {
-				return backup.RunE(cmd, args)
+			if len(args) == 1 && (replace || isBackup(args[0], home)) {
+				return a.restoreBackup(cmd, args[0], home, replace)
 			}
 			return onFiles(a.restoreFiles)(cmd, args)
 		},
 	}
-	cmd.Flags().AddFlagSet(backup.Flags())
+	cmd.Flags().BoolVar(&replace, "replace", false, "move aside the store that is there")
 	return cmd
 }
 

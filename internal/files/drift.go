@@ -180,10 +180,11 @@ func compareAll(ctx context.Context, conn api.Conn, found []Found, report bool) 
 
 // AcceptOptions narrow or widen what [Accept] takes.
 type AcceptOptions struct {
-	Flagged bool   // also new flagged lines, and content that is not text
-	OnlyNew bool   // only files that have no baseline yet
-	SHA256  string // only this version, which the person has seen
+	Flagged bool    // also new flagged lines, and content that is not text
+	SHA256  *string // only this version, which the person has seen; empty for a deletion
 }
+
+func (o AcceptOptions) unseen(file api.File) bool { return o.SHA256 != nil && file.SHA256 != *o.SHA256 }
 
 // Accept records the selected files as reviewed.
 func Accept(ctx context.Context, conn api.Conn, sel Selection, options AcceptOptions) (api.AcceptFilesResult, error) {
@@ -192,11 +193,8 @@ func Accept(ctx context.Context, conn api.Conn, sel Selection, options AcceptOpt
 		return api.AcceptFilesResult{}, err
 	}
 	result := api.AcceptFilesResult{Checked: len(s.found)}
-	differing := slices.DeleteFunc(s.differing(), func(file Found) bool {
-		_, has := s.baselines[file.Path]
-		return has && options.OnlyNew || options.SHA256 != "" && file.SHA256 != options.SHA256
-	})
-	if options.SHA256 != "" && len(differing) == 0 {
+	differing := slices.DeleteFunc(s.differing(), func(file Found) bool { return options.unseen(file.File) })
+	if options.SHA256 != nil && len(differing) == 0 {
 		return result, api.Errorf(api.Conflict, "the file has changed since it was shown: look at it again")
 	}
 	for i, file := range differing {
@@ -206,7 +204,7 @@ func Accept(ctx context.Context, conn api.Conn, sel Selection, options AcceptOpt
 		}
 	}
 	for batch := range batches(differing) {
-		batch = slices.DeleteFunc(batch, func(file api.File) bool { return options.SHA256 != "" && file.SHA256 != options.SHA256 })
+		batch = slices.DeleteFunc(batch, options.unseen)
 		part, err := api.AcceptFiles.Do(ctx, conn, api.AcceptFilesRequest{Files: batch, Flagged: options.Flagged})
 		if err != nil {
 			return result, err

@@ -85,7 +85,7 @@ func (d *Dashboard) drift(ctx context.Context, _ api.Empty) (api.Drift, error) {
 
 // accept takes only the version whose diff the page showed.
 func (d *Dashboard) accept(ctx context.Context, seen api.FileChange) (api.AcceptFilesResult, error) {
-	return files.Accept(ctx, d.Person, files.Selection{Dir: d.Dir, Paths: []string{seen.Path}}, files.AcceptOptions{SHA256: seen.SHA256, Flagged: seen.Flagged})
+	return files.Accept(ctx, d.Person, files.Selection{Dir: d.Dir, Paths: []string{seen.Path}}, files.AcceptOptions{SHA256: &seen.SHA256, Flagged: seen.Flagged})
 }
 
 // operation serves what is not the core's to answer.
