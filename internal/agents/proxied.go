@@ -14,7 +14,7 @@ import (
 // also with a version or a platform in its name.
 func IsBinary(command string) bool {
 	name := path.Base(strings.ToLower(strings.ReplaceAll(command, `\`, "/")))
-	if rest, ok := strings.CutPrefix(name, "memmoat"); ok && (rest == "" || strings.Contains("-_.", rest[:1])) && !strings.Contains(rest, " ") {
+	if suffixed, _ := path.Match(`memmoat[\-_.]*`, name); name == "memmoat" || suffixed && !strings.Contains(name, " ") {
 		return true
 	}
 	self, err := os.Executable()
