@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -66,8 +65,7 @@ func (a *app) hookCore(backend core.Backend, caller api.Caller) hook.Core {
 
 // stateFolder is known even when the settings in it are what failed.
 func (a *app) stateFolder() string {
-	usual, _ := config.Home()
-	folder, _ := filepath.Abs(cmp.Or(a.home, usual))
+	folder, _ := config.ChosenHome(a.home)
 	return folder
 }
 

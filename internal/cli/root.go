@@ -48,7 +48,7 @@ func findingsIf(found bool) error {
 func Main() int {
 	growStack(false)
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	cmd, err := newRoot(a).ExecuteContextC(context.Background())
+	cmd, err := rootFor(a, os.Args[1:]).ExecuteContextC(context.Background())
 	if closeErr := a.close(); closeErr != nil {
 		fmt.Fprintln(a.stderr, "memmoat:", fence.Block(closeErr.Error()))
 		err = cmp.Or(err, error(exitStatus(2)))
@@ -64,6 +64,20 @@ func Main() int {
 		fmt.Fprintf(a.stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
 	}
 	return 2
+}
+
+// rootFor builds only the command itself for those that a client waits on. All the others would cost a hook a twentieth of its time.
+func rootFor(a *app, args []string) *cobra.Command {
+	root := newRoot(a)
+	switch append(args, "")[0] {
+	case "hook":
+		root.AddCommand(a.hookCommand())
+	case "proxy":
+		root.AddCommand(a.proxyCommand())
+	default:
+		a.addCommands(root)
+	}
+	return root
 }
 
 func newRoot(a *app) *cobra.Command {
@@ -87,6 +101,10 @@ Exit status: 0 clean, 1 findings or drift, 2 error.`,
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "write JSON")
 	root.PersistentFlags().StringVar(&a.home, "home", "", "the `folder` that holds memmoat's state (default $MEMMOAT_HOME, or the system's usual place)")
+	return root
+}
+
+func (a *app) addCommands(root *cobra.Command) {
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -105,11 +123,10 @@ Exit status: 0 clean, 1 findings or drift, 2 error.`,
 			root.AddCommand(cmd)
 		}
 	}
-	return root
 }
 
 // Root returns the tree of commands, to make man pages and completions from.
-func Root() *cobra.Command { return newRoot(&app{}) }
+func Root() *cobra.Command { return rootFor(&app{}, nil) }
 
 func listSubcommands(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 

@@ -51,6 +51,9 @@ func namesSecret(lead string) bool {
 	if lead == "" || strings.IndexByte("yYtTnNrRc", lead[len(lead)-1]) < 0 {
 		return false
 	}
+	if strings.HasSuffix(lead, "--token") {
+		return true
+	}
 	if strings.HasSuffix(lead, "_TOKEN") {
 		return !strings.HasSuffix(lead, "PAGE_TOKEN") && !strings.HasSuffix(lead, "NEXT_TOKEN")
 	}

@@ -49,11 +49,12 @@ func TestCredentialsKnownByTheirSurroundings(t *testing.T) {
 		"aws_secret_access_key = " + random(mixed+"/", 40):    "aws_secret_access_key = [redacted api-key]",
 		`{"apiKey": "` + random(mixed, 24) + `"}`:             `{"apiKey": "[redacted api-key]"}`,
 		"Authorization: Bearer " + random(mixed, 32):          "Authorization: Bearer [redacted api-key]",
+		"serve --token=" + random(mixed, 24):                  "serve --token=[redacted api-key]",
 		"DB_PASSWORD=" + random(mixed, 9) + "!\n":             "DB_PASSWORD=[redacted password]\n",
 		"My password is " + random(mixed, 9) + ".":            "My password is [redacted password].",
 		"postgres://app:" + random(mixed, 10) + "@db.example": "postgres://app:[redacted url-password]@db.example",
 		pem + "-----END RSA PRIVATE" + " KEY-----\nrest":      "[redacted private-key]\nrest",
-		pem + " and so on": "[redacted private-key] and so on",
+		pem + " and so on":                                    "[redacted private-key] and so on",
 	} {
 		if got, _ := Redact(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
