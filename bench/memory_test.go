@@ -81,8 +81,8 @@ func statement(b *testing.B, db *sqlite3.Conn, query string) job {
 	})
 }
 
-// recall asks each question once. FTS5 gets every fifth: as they stand, and with
-// only the words that carry meaning.
+// recall asks each question once. FTS5 gets every fifth, or fewer where each takes it seconds:
+// as they stand, and with only the words that carry meaning.
 func (m *memoryBench) recall(b *testing.B) {
 	db := plainSQLite(b, "CREATE VIRTUAL TABLE notes USING fts5(text); BEGIN")
 	insert := statement(b, db, "INSERT INTO notes VALUES (?)")
@@ -96,7 +96,8 @@ func (m *memoryBench) recall(b *testing.B) {
 			return search(b, `"`+strings.Join(words(question), `" OR "`)+`"`)
 		}
 	}
-	m.all.measure(b, recalling, m.question, baseline{"fts5", searchFor(strings.Fields), 5}, baseline{"fts5-keywords", searchFor(keywords), 5})
+	every := max(5, len(m.texts)/20_000)
+	m.all.measure(b, recalling, m.question, baseline{"fts5", searchFor(strings.Fields), every}, baseline{"fts5-keywords", searchFor(keywords), 5})
 }
 
 func (m *memoryBench) remember(b *testing.B) {

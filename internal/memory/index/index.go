@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,7 @@ import (
 	"memmoat/internal/memory/words"
 )
 
-// A Source is one tenant's stored index. The data that it hands over is valid
-// only during the call.
+// A Source is one tenant's stored index. It does not touch the data that it has handed over.
 type Source interface {
 	// PackedBlocks returns how many blocks have been packed.
 	PackedBlocks(ctx context.Context) (uint32, error)
@@ -143,10 +143,19 @@ func (x *Index) load(ctx context.Context) (*cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := x.readLog(ctx, packed*BlockSize)
-	if err != nil {
-		return nil, err
-	}
+	// Another core fetches and decrypts while this one decodes.
+	var entries []Entry
+	heads := make(chan []byte, 8)
+	go func() {
+		defer close(heads)
+		err = x.source.Bucket(ctx, headBucket, packed, func(_ uint32, row []byte) error {
+			heads <- row
+			return nil
+		})
+		if err == nil {
+			entries, err = x.readLog(ctx, packed*BlockSize)
+		}
+	}()
 	size := (packed + 1) * BlockSize
 	c := &cache{
 		packed: packed, recent: make(map[words.Term][]posting),
@@ -154,14 +163,15 @@ func (x *Index) load(ctx context.Context) (*cache, error) {
 		talks: []talk{{}}, spaces: []Space{{}}, spaceID: map[Space]uint32{{}: 0}, liveByOrigin: make(map[uint32]int),
 	}
 	var body Body
-	err = x.source.Bucket(ctx, headBucket, packed, func(_ uint32, row []byte) error {
+	var damage error
+	for row := range heads {
 		r := reader{data: row}
 		for r.more() {
 			c.apply(r.head(&body))
 		}
-		return r.err
-	})
-	if err != nil {
+		damage = cmp.Or(damage, r.err)
+	}
+	if err = cmp.Or(err, damage); err != nil {
 		return nil, err
 	}
 	if c.next() != packed*BlockSize {
