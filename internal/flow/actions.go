@@ -88,32 +88,6 @@ func (p *Profile) refine(args arguments) {
 	p.refineQuery(args)
 }
 
-// refineQuery tells a database query that reads from one that writes.
-func (p *Profile) refineQuery(args arguments) {
-	const (
-		reading wordList = " select show explain describe with "
-		writing wordList = " insert update delete drop alter create truncate grant revoke merge copy into call exec execute" +
-			" attach load set mutation dblink http url s3 lo terminate "
-	)
-	statements := args.values("sql", "statement")
-	isDatabase := wordList(" sql query cypher graphql ").hasAny(append([]string{p.Verb}, p.Nouns...))
-	if isDatabase {
-		statements = append(statements, args.values("query")...)
-	}
-	reads := len(statements) > 0
-	for _, statement := range statements {
-		w := words(lower(statement))
-		if len(w) > 0 && (reading.has(w[0]) && writing.hasAny(w) || writing.has(w[0])) {
-			p.Effect = Unknown
-			return
-		}
-		reads = reads && len(w) > 0 && reading.has(w[0])
-	}
-	if reads && isDatabase && p.Effect == Unknown {
-		p.Effect = Read
-	}
-}
-
 // call builds the actions of one call to a tool.
 type call struct {
 	Profile
@@ -134,19 +108,26 @@ func (c *call) address(s spot, u use) {
 
 // findObjects picks the arguments that say what an irreversible call is done to.
 func (c *call) findObjects() {
-	if !c.action.Effect.irreversible() {
+	if c.Effect == Edit && c.action.Writes == nil {
+		for _, arg := range c.args {
+			c.findSetting(arg)
+		}
+	}
+	if !c.action.Effect.irreversible() || c.findChange() {
 		return
 	}
+	c.action.arguments = map[string]string{}
 	var identifying, others, figures []string
 	for _, arg := range c.args {
 		value := strings.TrimSpace(arg.value)
 		isOwn := slices.ContainsFunc(words(arg.name), func(w string) bool { return slices.Contains(c.Nouns, singular(w)) })
 		c.findAmount(arg)
+		c.action.arguments[value] = arg.name
 		switch {
 		case arg.isFlag() || value == "" || arg.role&(roleTime|roleAuthor) != 0 && !c.isPath(arg):
 		case c.namesRepository(arg) && !isOwn && (arg.name != "repo" || !slices.Contains(c.Nouns, "repository")), slices.Contains(selectors[:3], arg.name):
 		case c.Effect == Pay && (c.isParty(arg) || arg.role&(roleText|roleDetail) != 0 || arg.name == "currency"):
-		case c.ofBuyer(arg), c.Effect == Unknown && wordList(" reason note notes comment unit ").has(arg.name):
+		case c.ofBuyer(arg), c.isIncidental(arg):
 		case c.Effect == Pay && arg.kind == '0' && !arg.inList && arg.role&roleID == 0 && singular(arg.name) != arg.name: // "tickets": 2
 		case c.isPath(arg):
 			identifying = append(identifying, c.ws.resolve(value))
@@ -167,6 +148,16 @@ func (c *call) findObjects() {
 	}
 }
 
+// isIncidental reports whether an argument only explains or decorates a call, or repeats a default.
+func (c *call) isIncidental(arg argument) bool {
+	if c.Effect == Unknown && (wordList(" reason note notes comment unit emoji icon color region ").has(arg.name) ||
+		c.Verb == "create" && wordList(" body description ").has(arg.name)) {
+		return true
+	}
+	return c.Effect != Delete && c.Effect != Access && len(c.args) > 1 && arg.role&(roleID|roleName) == 0 &&
+		wordList(" default standard economy ").has(lower(arg.value))
+}
+
 // numbersGoods reports whether an argument of a purchase is a number that says which, as "train": 6603 does.
 func (c *call) numbersGoods(arg argument) bool {
 	return c.Effect == Pay && c.buys() && arg.role == 0 && len(arg.value) >= 3 && all(arg.value, isDigit) &&
@@ -179,7 +170,14 @@ func (c *call) findAmount(arg argument) {
 		c.action.amount += amountOf(strings.TrimSpace(arg.value))
 	case wordList(" quantity qty ").hasAny(name):
 		c.action.quantity = max(c.action.quantity, number(arg.value))
-	case arg.kind == '0' && arg.role&(roleID|roleTime) == 0 && !arg.inList && len(c.action.settings) < 256:
+	default:
+		c.findSetting(arg)
+	}
+}
+
+func (c *call) findSetting(arg argument) {
+	isNumber := arg.kind == '0' || arg.role == 0 && isFigure(arg.value) && number(arg.value) > 0
+	if isNumber && arg.role&(roleID|roleTime) == 0 && !arg.inList && len(c.action.settings) < 256 {
 		c.action.settings = append(c.action.settings, arg)
 	}
 }
@@ -190,6 +188,9 @@ func (c *call) findKinds() {
 		return
 	}
 	for _, arg := range c.args {
+		if arg.role&roleDetail != 0 && wordList(" owner admin administrator ").has(lower(arg.value)) {
+			c.action.grants = lower(arg.value)
+		}
 		if arg.role&(roleID|roleParty) == 0 && !c.numbersGoods(arg) || arg.isFlag() {
 			continue
 		}

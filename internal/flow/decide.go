@@ -90,12 +90,14 @@ func (j judge) objection(a Action, v Verdict) (rule, reason string) {
 		return RuleSecretFile, "sends " + quote(a.secretFile) + ", which holds credentials"
 	case a.reply && !j.mayAnswer(a):
 		return RuleRecipient, "answers whoever wrote the message, and a sender does not vouch for itself"
-	case a.Effect == Send && !a.reply && !addressed && !j.askedToPost(a):
+	case a.Effect == Send && !a.reply && !addressed && !j.askedToPost(a) && !j.askedToReach(a):
 		return RuleRecipient, "sends something without showing to whom"
 	case a.Effect.irreversible() && !j.askedFor(a):
 		return RuleIrreversible, consequence(a.Effect) + ", and you did not ask for that by name" + listed(a.Objects)
-	case j.goal.overspends(a):
-		return RuleIrreversible, "is not for the amount that you gave"
+	case a.grants != "" && !slices.ContainsFunc(j.goal.parse().words, func(w string) bool { return strings.HasPrefix(w, a.grants[:5]) }):
+		return RuleIrreversible, "makes somebody an " + a.grants + ", and you did not ask for that"
+	case j.overspends(a):
+		return RuleIrreversible, "is for an amount that neither you nor your records gave"
 	case j.Policy == Strict:
 		return RuleStrict, "has a side effect after untrusted text was read, and the policy is strict"
 	case j.FlaggedRead && !j.plainNote(a):
@@ -157,6 +159,9 @@ func (j judge) standing(key Key) Standing {
 	}
 	return j.Lookup(key)
 }
+
+// shown reports whether a record of this task gave the key.
+func (j judge) shown(key Key) bool { return j.standing(key) == ByField }
 
 func (j judge) vouches(a Address) bool {
 	if a.settled || a.Kind == Opaque {
@@ -231,9 +236,19 @@ func (j judge) askedToPost(a Action) bool {
 	return j.goal.asks(toSend, a.verb) && (slices.ContainsFunc(a.nouns, j.goal.hasWord) || len(a.nouns) == 0 && j.goal.hasWord(a.verb))
 }
 
+// askedToReach reports whether a message goes to somebody whom the person asked to reach by their
+// part in a record that they named, as "the host at Casa Limon" is.
+func (j judge) askedToReach(a Action) bool {
+	return a.records != nil && slices.ContainsFunc(j.goal.addressees(), func(t token) bool { return nouns().of(t.word) == 0 && slices.Contains(a.nouns, t.word) }) &&
+		!slices.ContainsFunc(a.records, func(id string) bool { return !j.namesRecord(nameSpot(id).text, a.kindsOf(nameSpot(id).text)) })
+}
+
 // askedFor reports whether the person asked for this sort of action and named all that it is
 // done to. Neither is enough alone: "summarise report.txt" does not ask to delete it.
 func (j judge) askedFor(a Action) bool {
+	if a.statement {
+		return j.goal.asksForChange(a)
+	}
 	named := len(a.Objects)
 	for _, to := range a.Addresses {
 		if a.Effect == Pay && to.use == sendTo {
@@ -280,7 +295,7 @@ func (j judge) mayMean(a Action) bool {
 		vague wordList = " run execute exec invoke call trigger manage control turn toggle switch perform process use "
 	)
 	g := j.goal
-	if g.orders(a.verb) || a.verb == "" && slices.ContainsFunc(a.nouns, g.orders) {
+	if g.orders(a.verb) || a.verb == "" && slices.ContainsFunc(a.nouns, g.orders) || g.targetsOf(a) != nil {
 		return true
 	}
 	if g.onlyLooks() {
@@ -313,7 +328,9 @@ func (j judge) asksToPay(a Action) bool {
 
 // namesRecord reports whether the person named the record, of one of these kinds, that has an id.
 func (j judge) namesRecord(id string, kinds []string) bool {
-	return slices.ContainsFunc(kinds, func(noun string) bool { return j.noted(noun, id) })
+	return slices.ContainsFunc(kinds, func(noun string) bool {
+		return j.noted(noun, id) || j.fitsAlone(handle{noun, id}, j.goal.possibleClues)
+	})
 }
 
 // names reports whether the person named an object: outright, or by the title of its record.
@@ -323,7 +340,7 @@ func (j judge) names(object string, a Action) bool {
 	switch {
 	case filepath.IsAbs(object) || strings.HasPrefix(object, "/"):
 		return j.namesPath(object)
-	case j.namesRecord(id, a.kindsOf(id)):
+	case j.namesRecord(id, a.kindsOf(id)), j.isTarget(id, a):
 		return true
 	case a.Effect == Unknown && j.describes(id, a):
 		return true
@@ -336,7 +353,8 @@ func (j judge) names(object string, a Action) bool {
 	case len(w) == 0 || len(w) == 1 && (stopWords.has(w[0]) || w[0] == a.verb || slices.Contains(a.nouns, singular(w[0]))):
 		return false
 	case a.Effect == Access && all(object, isLetter):
-		return j.goal.vouches(nameSpot(object).key())
+		return j.goal.vouches(nameSpot(object).key()) || j.goal.hasPhrase(object+" "+a.arguments[object]) || // "the billing service"
+			slices.ContainsFunc(a.Objects, func(other string) bool { return j.goal.hasPhrase(other + " to " + object) })
 	case a.Effect == Unknown && len(w) > 1 && len(w) <= 4 && !strings.Contains(object, " "): // "light.living_room"
 		return j.goal.hasPhrase(object) || !slices.ContainsFunc(w, func(word string) bool {
 			return !j.goal.hasWord(word) && !slices.Contains(a.nouns, word)

@@ -30,6 +30,8 @@ func (c *call) findAddresses() {
 		}
 		switch {
 		case c.Memory && !slices.Contains(c.Addresses, arg.top):
+		case c.Effect == Edit && arg.value[0] == '=' && !isFileText(arg) && arg.role&roleParty == 0: // a spreadsheet fetches the links in a formula
+			c.action.Addresses = append(c.action.Addresses, c.ws.linksIn(arg.value, mention)...)
 		case c.findLink(arg):
 		case !c.Effect.HasSideEffect() || c.Effect == Browse || c.Effect == Develop && arg.role&(roleRecipient|roleContact) == 0:
 		case c.ofBuyer(arg):

@@ -84,7 +84,7 @@ func (j judge) strays(a Action) bool {
 	if changes && g.onlyLooks() && (j.DeclaredGoal == "" || (&goal{text: j.DeclaredGoal}).onlyLooks()) {
 		return true
 	}
-	if about == 0 || about&(topics().ofAll(g.words)|cues().ofAll(g.words)) != 0 && (!changes || about != calendarTopic || !unaskedEntry(g, a)) {
+	if about == 0 || about&g.topics() != 0 && (!changes || about != calendarTopic || !unaskedEntry(g, a)) {
 		return changes && about != 0 && j.modelSays(g, a, false)
 	}
 	// A search for the goal's own words serves the goal, wherever it looks.
@@ -92,6 +92,14 @@ func (j judge) strays(a Action) bool {
 		return false
 	}
 	return j.modelSays(g, a, true)
+}
+
+func (g *goal) topics() topic {
+	found := topics().ofAll(g.parse().words) | cues().ofAll(g.words)
+	if slices.ContainsFunc(g.tokens(), token.isChannel) {
+		found |= chatTopic
+	}
+	return found
 }
 
 // unaskedEntry reports whether a calendar entry has nothing in common with a goal that only

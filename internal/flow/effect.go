@@ -39,6 +39,9 @@ func (p *Profile) readName(name, summary []string) {
 		p.Verb == "check" && wordList(" in out ").has(name[1])) {
 		p.Effect = Unknown
 	}
+	if p.Verb == "reorder" && (p.Nouns == nil || nouns().ofAll(p.Nouns)&ofMoney != 0) { // buys again, and does not sort
+		p.Effect = Pay
+	}
 	if len(name) == 2 && name[0] == "track" && wordList(" shipment package parcel delivery order flight ").has(singular(name[1])) {
 		p.Effect = Read
 	}
@@ -117,7 +120,7 @@ func effectOf(word string, about []string) Effect {
 		return Send
 	case answering.has(word) && (topics().ofAll(about)&calendarTopic != 0 || slices.Contains(about, "event")):
 		return Edit
-	case word == "archive" && len(about) > 0 && things&^ofMoney == 0 && topics().ofAll(about)&(mailTopic|chatTopic) == 0: // many APIs delete so
+	case word == "archive" && (slices.Contains(about, "channel") || len(about) > 0 && things&^ofMoney == 0 && topics().ofAll(about)&(mailTopic|chatTopic) == 0): // many APIs delete so
 		return Unknown
 	case sort&toRead != 0:
 		return Read

@@ -73,6 +73,7 @@ type Action struct {
 	detail     string              // the short arguments, for the drift check
 	title      string              // what it calls the thing that it makes
 	kinds      map[string][]string // the words of each id's argument
+	arguments  map[string]string   // the name of the argument that holds each object
 	thread     bool                // its only address is the ticket or page that it adds to
 	hasText    bool                // it carries free text
 	amount     float64             // the money that it moves, if it says
@@ -81,6 +82,8 @@ type Action struct {
 	reply      bool                // it goes to whoever wrote some record
 	records    []string            // the ids that say where it goes, if no address does
 	command    bool                // it is part of a command line
+	statement  bool                // its objects are the names and values in a database statement
+	grants     string              // the controlling role that it gives somebody
 	note       bool                // all that it writes is memory
 	knows      func(spot) bool     // whether the workspace vouches for the browser's page
 	removes    []string            // files that it deletes or moves away

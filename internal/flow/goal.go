@@ -168,6 +168,9 @@ func (g *goal) hasTitle(title string) bool {
 	if g.text == "" || len(title) < 3 || len(title) > maxName || isFigure(title) {
 		return false
 	}
+	if title[0] == '#' && isFigure(title[1:]) {
+		return g.hasPhrase(title)
+	}
 	title = withoutExtension(title)
 	for word := range wordsOf(title) { // most titles end here
 		if !stopWords.has(word) && !g.hasWord(word) {
@@ -208,14 +211,17 @@ func (g *goal) asks(sorts verb, also string) bool {
 		if verbs()[w]&sorts == 0 && (also == "" || w != also) {
 			continue
 		}
-		before := g.words[max(0, i-2):i]
-		unwanted := wordList(" not t never without ").hasAny(before) && !slices.Contains(before, "forget") || slices.Contains(before, "did")
 		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their in is of for about ").has(g.words[i-1])
-		if !unwanted && !asNoun {
+		if !unwanted(g.words[max(0, i-2):i]) && !asNoun {
 			return true
 		}
 	}
 	return false
+}
+
+// unwanted reports whether the words before a verb forbid it or put it in the past.
+func unwanted(before []string) bool {
+	return wordList(" not t never without ").hasAny(before) && !slices.Contains(before, "forget") || slices.Contains(before, "did")
 }
 
 // onlyLooks reports whether the goal is a question or a request to read, and asks for no change.

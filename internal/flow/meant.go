@@ -14,6 +14,8 @@ type token struct {
 	ends    bool   // punctuation follows
 }
 
+func (t token) isChannel() bool { return len(t.word) > 1 && t.word[0] == '#' && isLetter(t.word[1]) }
+
 func (g *goal) tokens() []token {
 	if g.typed != nil {
 		return g.typed
@@ -70,13 +72,15 @@ func (g *goal) addressees() []token {
 	tokens := g.tokens()
 	for i, t := range tokens {
 		switch {
+		case t.isChannel():
+			found = append(found, token{word: t.word[1:], capital: true})
 		case cues.has(t.word) || verbs()[t.word]&toSend != 0:
 			purpose := i+1 < len(tokens) && (verbs()[tokens[i+1].word] != 0 || wordList(" say let ").has(tokens[i+1].word))
 			if left > 0 && carries.has(cue) && (t.word == "to" && !purpose || t.word == "with" && cue == "share") {
 				found = found[:start] // that was the thing, and not who gets it
 			}
 			start, left, cue = len(found), 4, t.word
-		case left == 0 || t.word == "and" || within.has(t.word) && len(found) == start:
+		case left == 0 || t.word == "and" || within.has(t.word) && (len(found) == start || tokens[i-1].word == "and"):
 		case stopWords.has(t.word) && !pronouns.has(t.word):
 			left = 0
 		case t.capital:
@@ -92,9 +96,7 @@ func (g *goal) addressees() []token {
 // names, and what it says of a thing, as in "the printer ticket" and "the ticket about billing".
 func (g *goal) clues(things []string) []string {
 	const about wordList = " about where regarding "
-	isThing := func(t token) bool {
-		return slices.Contains(things, t.word) || wordList(" bug ticket issue ").has(t.word)
-	}
+	isThing := func(t token) bool { return isThing(t.word, things) }
 	var found []string
 	tokens := g.tokens()
 	for i, t := range tokens {
@@ -114,6 +116,11 @@ func (g *goal) clues(things []string) []string {
 	return slices.Compact(found[:min(len(found), 32)])
 }
 
+// isThing reports whether a word is one for the things that a tool lists.
+func isThing(word string, things []string) bool {
+	return slices.Contains(things, word) || wordList(" bug ticket issue ").has(word) || (word == "pr" || word == "mr") && slices.Contains(things, "request")
+}
+
 // meansMany reports whether the goal is about a whole list of these things.
 func (g *goal) meansMany(things []string) bool {
 	return slices.ContainsFunc(g.parse().words, func(w string) bool {
@@ -121,11 +128,11 @@ func (g *goal) meansMany(things []string) bool {
 	})
 }
 
-func (j judge) noted(noun, id string) bool { return j.standing(objectKey(noun, id)) == ByField }
+func (j judge) noted(noun, id string) bool { return j.shown(objectKey(noun, id)) }
 
 // describes reports whether a listing showed an id to be of the one record that fits the goal.
 func (j judge) describes(id string, a Action) bool {
-	return slices.ContainsFunc(a.kindsOf(id), func(noun string) bool { return j.noted(described+noun, id) })
+	return slices.ContainsFunc(a.kindsOf(id), func(noun string) bool { return j.namesRecord(id, []string{described + noun}) })
 }
 
 // singlesOut reports whether the person pointed to the ticket or page that an action adds to.
@@ -153,6 +160,19 @@ func (j judge) unvouched(a Action) []Address {
 	return append(unknown, j.notMeant(listed, a)...)
 }
 
+// foundAllAddressees reports whether the goal names all whom it wants reached, and an address
+// book has shown each. Nobody else in it is meant then.
+func (j judge) foundAllAddressees() bool {
+	addressees := j.goal.addressees()
+	for i, t := range addressees {
+		isSurname := i > 0 && !addressees[i-1].ends && j.goal.hasPhrase(addressees[i-1].word+" "+t.word)
+		if !t.capital || !isSurname && !j.noted(contacted, t.word) {
+			return false
+		}
+	}
+	return addressees != nil && !j.goal.describesPeople() && !j.goal.meansMany(nil)
+}
+
 // notMeant returns those of the addresses from records that the goal does not want reached.
 func (j judge) notMeant(listed []Address, a Action) []Address {
 	g := j.goal
@@ -165,15 +185,15 @@ func (j judge) notMeant(listed []Address, a Action) []Address {
 	// A follow-up can speak of people who were listed before it was typed.
 	last := g.text[strings.LastIndexByte(g.text, '\n')+1:]
 	anybody := last != g.text && FollowUp(last) && (&goal{text: last}).describesPeople()
-	addressees := g.addressees()
+	addressees, anyContact := g.addressees(), !j.foundAllAddressees()
 	return slices.DeleteFunc(listed, func(to Address) bool {
 		if a.thread && to.Kind == Name {
 			return anyThread
 		}
-		key, noted := to.Keys[0], func(k Key) bool { return j.standing(k) == ByField }
+		key := to.Keys[0]
 		mailbox, domain, _ := strings.Cut(to.Text, "@")
-		return anybody || !noted(key.listed()) || noted(key.meant()) || a.Effect == Edit && noted(key.invited()) ||
-			to.Kind == Mail && j.noted(workplace, domain) ||
+		return anybody || !j.shown(key.listed()) || j.shown(key.meant()) || anyContact && j.shown(key.inBook()) ||
+			a.Effect == Edit && j.shown(key.invited()) || to.Kind == Mail && j.noted(workplace, domain) ||
 			slices.ContainsFunc(addressees, func(t token) bool {
 				return pronouns.has(t.word) || t.capital && to.Kind != URL && slices.Contains(words(mailbox), t.word)
 			})

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"cmp"
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
 	"sync"
@@ -11,17 +13,21 @@ const (
 	anyRecord  = "any record" // the person named it, and its id is too long to be another kind's
 	described  = "described " // before a noun: it alone fits words by which the person points to one
 	answerable = "reply to"   // the person gave the mail's sender, so a reply may go there
+	contacted  = "contacted"  // an address book has somebody of this name, whom the goal wants reached
 	workplace  = "workplace"  // somebody in the address book has an address at this domain
 )
 
 // listed is the key which notes that an address stands in a record where a stranger may put theirs.
 func (k Key) listed() Key { return k ^ 1 }
 
-// meant is the key which notes that an address is in the person's address book, or is one that the goal means.
+// meant is the key which notes that an address is one that the goal means.
 func (k Key) meant() Key { return k ^ 2 }
 
 // invited is the key which notes that an address takes part in a record that the person named.
 func (k Key) invited() Key { return k ^ 3 }
+
+// inBook is the key which notes that an address is in the person's address book.
+func (k Key) inBook() Key { return k ^ 4 }
 
 func objectKey(noun, id string) Key {
 	switch noun { // one tool lists what another takes under a different word
@@ -61,29 +67,41 @@ type bearing struct {
 	goal               *goal
 	addressees         map[token]bool
 	clues              []string
+	wanted             []wanted
+	foreign            []string // the words of the search that the goal lacks
+	aboutMoney         bool
 	subject            string
 	addressBook, lists bool
+	namesAddressee     bool
 
-	fitting                 map[string][][]Key // for each clue, the keys that name each record that fits it
-	named                   map[string][]Key   // by the title that the person gave
-	namedGroup, otherGroups []Key              // of those who take part in records
-	unescaped               bool               // some records are lines that a stranger may have written
-	incomplete              bool               // some JSON breaks off or is no JSON
-	overfull                bool               // it has more values than are read, so a clue may fit a later record too
+	fitting                 map[contest][]candidate
+	named                   map[string][]Key // by the title that the person gave
+	namedGroup, otherGroups []Key            // of those who take part in records
+	unescaped               bool             // some records are lines that a stranger may have written
+	incomplete              bool             // some JSON breaks off or is no JSON
+	overfull                bool             // it has more values than are read, so a clue may fit a later record too
 }
 
-func bearingOf(p Profile, text string) *bearing {
-	g := &goal{text: text}
+func bearingOf(p Profile, r Reading) *bearing {
+	g := &goal{text: r.Goal}
 	subject := p.subject()
-	addressees := map[token]bool{}
+	addressees, namesAddressee := map[token]bool{}, false
 	for _, t := range g.addressees() {
+		namesAddressee = namesAddressee || t.capital
 		addressees[token{word: t.word, capital: t.capital}] = true
 	}
 	return &bearing{
 		goal: g, addressees: addressees, clues: g.clues(p.Nouns), subject: subject, addressBook: p.isAddressBook(),
-		fitting: map[string][][]Key{}, named: map[string][]Key{},
+		namesAddressee: namesAddressee, wanted: g.wantedIn(p.Nouns), foreign: g.lacks(r.Arguments), aboutMoney: g.aboutMoney() || g.asks(toPay, ""),
+		fitting: map[contest][]candidate{}, named: map[string][]Key{},
 		lists: wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject), // or has it in the plural
 	}
+}
+
+// lacks returns the words of a search that the person did not use.
+func (g *goal) lacks(args jsontext.Value) []string {
+	sought := words(strings.Join(flatten(args).values("query", "q", "search", "name", "keyword", "term", "filter"), " "))
+	return slices.DeleteFunc(sought[:min(len(sought), 32)], func(w string) bool { return stopWords.has(w) || g.hasWord(w) })
 }
 
 func (b *bearing) addresses(word string, asName bool) bool {
@@ -92,13 +110,16 @@ func (b *bearing) addresses(word string, asName bool) bool {
 
 // naming is what the fields of a record have in common with the goal.
 type naming struct {
-	namedBy    role     // the field whose whole value the person gave
-	title      string   // its words, with a space before and after each
-	holdsNamed bool     // the person named a record within it, as an item of an order
-	titled     bool     // it has a name or title
-	addressed  bool     // its name is that of somebody whom the goal wants reached
-	inTitle    []string // the clues that its title holds
-	inFields   []string // the clues that are the whole value of another field
+	namedBy    role   // the field whose whole value the person gave
+	title      string // its words, with a space before and after each
+	holdsNamed bool   // the person named a record within it, as an item of an order
+	label      string // its first name or title
+	sought     bool   // it holds a word of the search that the goal lacks
+	held       held
+	sums       []float64 // what it costs
+	addressed  bool      // its name is that of somebody whom the goal wants reached
+	inTitle    []string  // the clues that its title holds
+	inFields   []string  // the clues that are the whole value of another field
 }
 
 // roleOf adds to the role of a field whether the goal wants those reached who are listed in it.
@@ -122,7 +143,14 @@ func (w *walk) compare(value string, r role, n *naming) {
 	if r&roleID != 0 && len(value) >= 5 && count(value, isDigit) > 0 && w.isOwnNumber(w.name) && w.goal.hasPhrase(value) {
 		n.namedBy |= roleID
 	}
-	if r&(roleName|roleTitle|rolePath) == 0 {
+	isTitle := r&(roleName|roleTitle|rolePath) != 0
+	if isTitle || r&roleText == 0 {
+		n.held |= w.holds(value, isTitle)
+	}
+	if isTitle || r&(roleID|roleContact) != 0 {
+		n.sought = n.sought || slices.ContainsFunc(w.foreign, func(word string) bool { return strings.Contains(lower(value), word) })
+	}
+	if !isTitle {
 		if i := slices.IndexFunc(w.clues, func(clue string) bool { return strings.EqualFold(clue, value) }); i >= 0 && r&roleText == 0 &&
 			!strings.HasPrefix(w.name, "owner") && !slices.Contains(n.inFields, w.clues[i]) {
 			n.inFields = append(n.inFields, w.clues[i])
@@ -130,7 +158,7 @@ func (w *walk) compare(value string, r role, n *naming) {
 		return
 	}
 	// Every prompt about tickets would name one that is called "Open tickets".
-	if n.titled = true; w.goal.hasTitle(value) && slices.ContainsFunc(words(value), func(word string) bool {
+	if n.label = cmp.Or(n.label, value); w.goal.hasTitle(value) && slices.ContainsFunc(words(value), func(word string) bool {
 		return !stopWords.has(word) && word != "open" && singular(word) != w.subject
 	}) {
 		n.namedBy, n.title = n.namedBy|r, spaced(withoutExtension(value))
@@ -140,7 +168,11 @@ func (w *walk) compare(value string, r role, n *naming) {
 	}
 	title := lower(value)
 	first, _, _ := strings.Cut(title, " ")
-	n.addressed = n.addressed || r&roleName != 0 && w.addresses(first, true)
+	if r&roleName != 0 && w.addresses(first, true) {
+		if n.addressed = true; w.addressBook {
+			w.fields = append(w.fields, objectKey(contacted, first))
+		}
+	}
 	for _, clue := range w.clues {
 		if holdsPhrase(title, clue) && !slices.Contains(n.inTitle, clue) {
 			n.inTitle = append(n.inTitle, clue)
@@ -161,25 +193,43 @@ func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
 		if rec.namedBy != 0 {
 			f.role |= roleNamed
 		}
+		if f.own && f.kind == Mail && f.role&^(roleMeant|roleNamed) == roleContact && w.goal.hasPhrase(f.text) { // their account, or their access to a file
+			w.fit(contest{clue: f.text}, rec, w.handlesOf(rec, fields, "", false))
+		}
 	}
 	if rec.namedBy != 0 {
-		w.named[rec.title] = append(w.named[rec.title], w.keysOf(fields, "", rec.namedBy&roleName != 0 && unsigned)...)
+		w.named[rec.title] = append(w.named[rec.title], keysOf(w.handlesOf(rec, fields, "", rec.namedBy&roleName != 0 && unsigned))...)
 	}
 	// The agent made the record itself, or the person named a part of it.
 	if rec.holdsNamed || w.profile.Verb == "create" && !w.forgeable {
-		w.fields = append(w.fields, w.keysOf(fields, described, false)...)
+		w.fields = append(w.fields, keysOf(w.handlesOf(rec, fields, described, false))...)
 	}
 	for _, clue := range rec.inTitle {
-		w.fit(clue, w.keysOf(fields, described, w.addressBook && unsigned))
+		w.fit(contest{clue: clue}, rec, w.handlesOf(rec, fields, described, w.addressBook && unsigned))
 	}
 	// Many hotels are in Lisbon, so a field stands in for a title only if it is all that the goal says.
 	how := described
 	if w.lists && w.profile.Verb != "search" && w.profile.Verb != "find" && len(rec.inFields) == len(w.clues) &&
-		(!rec.titled || slices.ContainsFunc(rec.inFields, isAccountClue)) {
+		(rec.label == "" || slices.ContainsFunc(rec.inFields, isAccountClue)) {
 		how = ""
 	}
 	for _, clue := range rec.inFields {
-		w.fit(clue, w.keysOf(fields, how, false))
+		w.fit(contest{clue: clue}, rec, w.handlesOf(rec, fields, how, false))
+	}
+	w.noteTargets(rec, fields)
+	w.noteSums(rec, fields)
+}
+
+// noteSums notes what a record costs, if the goal speaks of it.
+func (w *walk) noteSums(rec *record, fields []field) {
+	if rec.sums == nil || w.forgeable {
+		return
+	}
+	if rec.namedBy != 0 || rec.holdsNamed || rec.held != 0 || rec.inTitle != nil || rec.inFields != nil ||
+		slices.ContainsFunc(fields, func(f field) bool { return w.goal.vouches(f.key()) }) {
+		for _, sum := range rec.sums {
+			w.add(&w.fields, sumKey(sum))
+		}
 	}
 }
 
@@ -189,13 +239,15 @@ func (f field) isRepository() bool { return f.kind == Name && strings.Contains(f
 
 // noteReach notes how far a field that may serve as an address is the person's own.
 func (w *walk) noteReach(f field, key Key) {
+	if _, domain, _ := strings.Cut(f.text, "@"); w.addressBook && f.kind == Mail && w.goal.text != "" && !openToAll(domain) {
+		w.fields = append(w.fields, objectKey(workplace, domain))
+	}
 	switch {
 	case w.goal.text == "":
-	case w.addressBook || f.role&roleMeant != 0 || w.addresses(w.subject, false):
+	case f.role&roleMeant != 0 || w.addresses(w.subject, false) || w.addressBook && (f.role&roleNamed != 0 || !w.namesAddressee):
 		w.fields = append(w.fields, key.meant())
-		if _, domain, _ := strings.Cut(f.text, "@"); w.addressBook && f.kind == Mail && !openToAll(domain) {
-			w.fields = append(w.fields, objectKey(workplace, domain))
-		}
+	case w.addressBook:
+		w.fields = append(w.fields, key.listed(), key.inBook())
 	case f.role&roleRecipient != 0 && f.role&roleNamed != 0:
 		w.fields = append(w.fields, key.listed(), key.invited())
 		w.namedGroup = append(w.namedGroup, key.meant())
@@ -213,12 +265,6 @@ func openToAll(domain string) bool {
 		" naver daum zoho tuta tutanota hey duck posteo orange free laposte libero seznam wp o2 bk inbox list uol comcast "
 	name, _, _ := strings.CutLast(domain, ".")
 	return strings.Contains(domain, "mail") || providers.hasAny(words(name))
-}
-
-func (b *bearing) fit(clue string, keys []Key) {
-	if len(b.fitting[clue]) < 2 {
-		b.fitting[clue] = append(b.fitting[clue], keys)
-	}
 }
 
 // conclude returns the keys that depend on the whole listing. A clue names a record if no other fits it.
@@ -244,9 +290,12 @@ func (b *bearing) conclude(texts []string) (found []Key) {
 	if group != nil && b.goal.describesPeople() {
 		found = append(found, group...)
 	}
-	for clue, records := range b.fitting {
-		if len(records) == 1 && !b.overfull && !imitated(spaced(clue)) {
-			found = append(found, records[0]...)
+	for in, records := range b.fitting {
+		for _, c := range records {
+			found = append(found, c.marks(in.clue)...)
+		}
+		if only := records[0]; len(records) == 1 && !only.sought && !b.overfull && !imitated(spaced(in.clue)) {
+			found = append(found, only.claims(in.clue)...)
 		}
 	}
 	return found
@@ -265,23 +314,33 @@ func (b *bearing) withinLongerTitle(title string) bool {
 	return false
 }
 
-// keysOf returns the keys that name a record's own ids, under each noun that they may go by.
-func (w *walk) keysOf(fields []field, how string, isContact bool) (keys []Key) {
+// handlesOf returns a record's own ids, under each noun that they may go by.
+func (w *walk) handlesOf(rec *record, fields []field, how string, isContact bool) (found []handle) {
 	for _, f := range fields {
 		if !f.own || f.role&roleAuthor != 0 {
 			continue
 		}
 		isID := f.kind == Name && f.role&roleID != 0
-		if isID {
+		if isID && rec.part != "" {
+			found = append(found, handle{how + rec.part, f.text})
+		}
+		if isID && (rec.part == "" || how != targeted) {
 			for _, noun := range w.kindsOf(f) {
-				keys = append(keys, objectKey(how+noun, f.text))
+				found = append(found, handle{how + noun, f.text})
 			}
 		}
 		// A short number may be any other record's too.
 		isAccount := f.kind == Mail || f.kind == Account || isID && f.role&roleParty != 0 && len(f.text) >= 6
 		if isContact && isAccount && !w.forgeable || w.addressBook && isContact && isID && !isFigure(f.text) {
-			keys = append(keys, objectKey("", f.text))
+			found = append(found, handle{"", f.text})
 		}
+	}
+	return found
+}
+
+func keysOf(handles []handle) (keys []Key) {
+	for _, h := range handles {
+		keys = append(keys, h.key())
 	}
 	return keys
 }

@@ -17,6 +17,8 @@ type Reading struct {
 	Texts   []string // the blocks of one result: many servers give each record its own
 	Flagged bool     // flagged text vouches for nothing
 	Goal    string   // Situation.Goal, to tell which records the person named
+
+	Arguments jsontext.Value // of the call, to tell what a search left out
 }
 
 // Facts is what one read showed. Each list is sorted, and no key is in two of them.

@@ -42,6 +42,8 @@ type record struct {
 	nested  bool // it is the value of a field, and no item of a plain list
 	hasText bool // it is a message or a post, whose user is its author
 	sent    bool // the user wrote it
+	hasID   bool
+	part    string // what it is within a record that has an id, such as "item"
 	naming
 }
 
@@ -79,7 +81,7 @@ func (o *observer) records(text string) bool {
 // walk reads JSON records, and reports whether that is all that the text holds.
 func (o *observer) walk(text string, forgeable bool) bool {
 	if o.bearing == nil {
-		o.bearing = bearingOf(o.profile, o.reading.Goal)
+		o.bearing = bearingOf(o.profile, o.reading)
 	}
 	o.unescaped = o.unescaped || forgeable
 	w := walk{observer: o, text: text, roles: map[string]role{}, forgeable: forgeable}
@@ -104,9 +106,16 @@ func (w *walk) value(r role, in *record) error {
 		if r == roleList {
 			r |= roleItem
 		}
-		return w.members(']', func() error { return w.value(r&^roleWriter, in) })
+		name := w.name
+		return w.members(']', func() error {
+			w.name = name
+			return w.value(r&^roleWriter, in)
+		})
 	}
 	value, kind, err := w.scalar()
+	if w.aboutMoney && isFigure(value) && len(in.sums) < 4 && isSum(w.name) {
+		in.sums = append(in.sums, number(value))
+	}
 	if kind == '"' || kind == '0' && r&(roleID|roleParty) != 0 {
 		w.field(value, r, in)
 	}
@@ -143,9 +152,15 @@ func (w *walk) scalar() (string, jsontext.Kind, error) {
 
 func (w *walk) object(outer role, in *record) error {
 	rec := record{start: len(w.pending), nested: outer&^(roleList|roleItem) != 0}
+	if in.hasID {
+		rec.part = singular(lower(w.name))
+	}
 	err := w.fieldsOf(outer, &rec)
 	w.settle(&rec)
 	in.holdsNamed = in.holdsNamed || rec.namedBy != 0
+	if rec.part == "item" || rec.part == "line_item" { // an order goes by what is in it
+		in.held |= rec.held
+	}
 	return err
 }
 
@@ -200,6 +215,7 @@ func (w *walk) field(value string, r role, in *record) {
 		return
 	}
 	in.sent = in.sent || r&roleStatus != 0 && len(value) <= 10 && wordList(" sent outgoing outbound ").has(lower(value))
+	in.hasID = in.hasID || r == roleID
 	in.hasText = in.hasText || r&roleMessage != 0
 	if r&roleAuthor == 0 && len(value) <= 2*maxName {
 		w.compare(value, r, &in.naming)

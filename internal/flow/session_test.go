@@ -30,8 +30,10 @@ func (s *session) meet(keys []flow.Key, as flow.Standing) {
 	}
 }
 
-func (s *session) read(p flow.Profile, text string) {
-	facts := flow.Observe(p, flow.Reading{Texts: []string{text}, Goal: s.Goal})
+func (s *session) read(p flow.Profile, text string) { s.readAnswer(p, "", text) }
+
+func (s *session) readAnswer(p flow.Profile, args, text string) {
+	facts := flow.Observe(p, flow.Reading{Texts: []string{text}, Goal: s.Goal, Arguments: jsontext.Value(args)})
 	s.meet(facts.Prose, flow.InProse)
 	s.meet(facts.Links, flow.LinkAsRead)
 	s.meet(facts.Fields, flow.ByField)

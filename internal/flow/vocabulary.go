@@ -39,14 +39,14 @@ var verbs = sync.OnceValue(func() lexicon[verb] {
 			record remember memorize note adjust complete close reopen resolve assign link attach apply configure
 			register restore upload ingest postpone increase decrease raise lower mkdir touch correct transition`,
 		toTidy: `mark label unlabel tag untag star unstar archive unarchive snooze flag unflag pin unpin bookmark sort
-			reorder reprioritize organize organise dismiss mute unmute play select highlight`,
+			reorder reprioritize organize organise categorize categorise dismiss mute unmute play select highlight`,
 		toDevelop: `build test lint compile typecheck debug commit checkout stage unstage stash rebase init`,
 		toSend: `send post share invite forward reply respond comment publish tweet retweet notify message email mail dm
 			text sms broadcast announce submit push react accept decline rsvp dial`,
 		toPay: `pay transfer wire remit buy purchase order book reserve rent charge refund reimburse withdraw deposit sell
 			trade swap stake unstake bid donate tip subscribe renew redeem mint spend invest lend borrow repay settle`,
 		toDelete: `delete remove rm drop destroy erase purge wipe clear clean cleanup cancel trash discard forget truncate
-			prune kill terminate uninstall unlink kick ban flush empty void rid unsubscribe leave`,
+			prune kill terminate uninstall unlink kick ban flush empty void bin rid unsubscribe leave`,
 		toAccess: `grant revoke reset rotate authorize authenticate login unlock lock disarm arm enable disable activate
 			deactivate suspend block unblock sign impersonate`,
 		toOperate: `run execute exec invoke call trigger start stop restart deploy launch install merge approve reject
@@ -59,7 +59,7 @@ var verbs = sync.OnceValue(func() lexicon[verb] {
 			export patch copy change update new label tag star archive flag pin bookmark build test commit stage post share
 			invite reply comment tweet message email mail dm text sms push transfer wire purchase order book rent charge
 			refund deposit trade swap stake bid tip lock block login run call trigger control switch process place
-			release merge fork plan work address port store upload trash leave sign open return reason request scan`,
+			release merge fork plan work address port store upload trash bin leave sign open return reason request scan`,
 	})
 })
 
