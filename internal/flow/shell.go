@@ -93,6 +93,10 @@ func (ws Workspace) stepActions(s shell.Step) []Action {
 		a.Addresses = []Address{ws.remoteFrom(s.Source, s.Target)}
 	case shell.Post:
 		a.Effect, a.Addresses = Send, ws.postAddresses(s)
+	case shell.Query:
+		if a.Effect = Unknown; onlyReads(s.Text) && !strings.ContainsAny(s.Text, `\`+shell.Unseen) { // a client's own commands open with a backslash
+			a.Effect = Read
+		}
 	case shell.Destroy:
 		a.Effect, a.Objects = Delete, s.Words
 	case shell.Configure:

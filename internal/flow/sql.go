@@ -9,27 +9,36 @@ import (
 
 // refineQuery tells a database query that reads from one that writes.
 func (p *Profile) refineQuery(args arguments) {
-	const (
-		reading wordList = " select show explain describe with "
-		writing wordList = " insert update delete drop alter create truncate grant revoke merge copy into call exec execute" +
-			" attach load set mutation dblink http url s3 lo terminate "
-	)
 	statements := p.statements(args)
-	reads := len(statements) > 0
-	for _, statement := range statements {
-		w := keywords(statement)
-		if len(w) > 0 && (reading.has(w[0]) && writing.hasAny(w) || writing.has(w[0])) {
-			p.Effect = Unknown
-			return
-		}
-		reads = reads && len(w) > 0 && reading.has(w[0])
-	}
-	if reads && p.isDatabase() && p.Effect == Unknown {
+	switch {
+	case slices.ContainsFunc(statements, writes):
+		p.Effect = Unknown
+	case p.Effect == Unknown && p.isDatabase() && statements != nil && !slices.ContainsFunc(statements, func(s string) bool { return !onlyReads(s) }):
 		p.Effect = Read
-	}
-	if p.Effect == Edit && !p.Memory && args.first("database", "db") != "" { // its rows are an application's, and not the user's notes
+	case p.Effect == Edit && !p.Memory && args.first("database", "db") != "": // its rows are an application's, and not the user's notes
 		p.Effect = Unknown
 	}
+}
+
+const (
+	reading wordList = " select show explain describe with "
+	writing wordList = " insert update delete drop alter create truncate grant revoke merge copy into call exec execute" +
+		" attach load set mutation dblink http url s3 lo terminate writefile edit system "
+)
+
+func writes(statement string) bool {
+	w := keywords(statement)
+	return len(w) > 0 && (reading.has(w[0]) && writing.hasAny(w) || writing.has(w[0]))
+}
+
+// onlyReads reports whether each of the statements in a text is a query.
+func onlyReads(text string) bool {
+	for statement := range strings.SplitSeq(strings.TrimRight(text, "; \t\r\n"), ";") {
+		if w := keywords(statement); len(w) == 0 || !reading.has(w[0]) {
+			return false
+		}
+	}
+	return !writes(text)
 }
 
 func (p *Profile) isDatabase() bool {

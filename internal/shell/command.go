@@ -25,7 +25,7 @@ var handlers struct {
 func handlerOf(name string) handler {
 	handlers.once.Do(func() {
 		handlers.byName = map[string]handler{}
-		for _, table := range []map[string]handler{builtins(), wrappers(), fileTools(), networkTools(), developerTools()} {
+		for _, table := range []map[string]handler{builtins(), wrappers(), fileTools(), networkTools(), developerTools(), serviceTools()} {
 			for names, h := range table {
 				for n := range strings.FieldsSeq(names) {
 					handlers.byName[n] = h
@@ -123,7 +123,7 @@ func (c *command) memmoat() {
 		return strings.HasPrefix(arg, "-") || strings.Contains(arg, Unseen)
 	})
 	switch {
-	case slices.ContainsFunc(global.flags, func(f flag) bool { return !list(" --home --json --help -h --version -v ").has(f.name) }):
+	case !global.only(" --home --json --help -h --version -v "):
 		c.add(Step{Kind: Control, Program: "memmoat"})
 	case len(args) == 0, harmless.has(w[0]), asksForHelp && args[len(args)-1] == "--help", w[0] == "goal" && len(args) == 1:
 	case w[0] == "handoff" && list(" write resume log ").has(w[1]):
@@ -198,6 +198,11 @@ func parseOptions(args []string, valued list) options {
 }
 
 func (o options) has(names list) bool { return o.values(names) != nil }
+
+// only reports whether every flag is one of these.
+func (o options) only(names list) bool {
+	return !slices.ContainsFunc(o.flags, func(f flag) bool { return !names.has(f.name) })
+}
 
 // abbreviates reports whether a flag is the start of one of these long ones, which git and GNU's tools take for it.
 func (o options) abbreviates(names list) bool {

@@ -12,11 +12,20 @@ const builders = "make gmake just task cmake ctest ninja meson bazel gcc g++ cc 
 	" coverage pre-commit unittest venv compileall py_compile doctest json.tool http.server uvicorn flask sphinx-build mkdocs" +
 	" tsc eslint prettier biome jest vitest mocha playwright cypress vite webpack rollup esbuild next nuxt astro turbo nx" +
 	" stylelint rake rspec rubocop phpunit phpstan shellcheck shfmt hadolint yamllint markdownlint protoc buf hugo" +
-	" msbuild lcov gcov prove perlcritic bats markdownlint-cli2 actionlint codespell tflint ktlint swiftlint"
+	" msbuild lcov gcov prove perlcritic bats markdownlint-cli2 actionlint codespell tflint ktlint swiftlint" +
+	" mockgen stringer sqlc benchstat autoreconf autoconf automake pkg-config cppcheck alembic bandit pydocstyle"
 
 func developerTools() map[string]handler {
 	return map[string]handler{
-		builders:            func(c *command) { c.develop(c.args) },
+		builders:   builder,
+		"valgrind": func(c *command) { c.wrap(c.leading("").rest) },
+		"rustup nvm corepack conda deno": func(c *command) {
+			const local list = " show which current use enable ls list info test fmt lint check "
+			if o := c.parse(""); !local.has(o.operand(0)) && o.operand(1) != "list" || list(" run exec eval install ").has(o.operand(0)) {
+				c.unknown()
+			}
+			c.develop(c.args)
+		},
 		"npm pnpm yarn bun": nodePackages,
 		"npx bunx pnpx uvx": func(c *command) { c.runPackage(c.args) },
 		"pip pipx uv poetry pipenv pdm hatch cargo bundle gem composer brew apt apt-get": packages,
@@ -24,15 +33,36 @@ func developerTools() map[string]handler {
 		"python py":                    python,
 		"node tsx ts-node":             node,
 		"ruby php lua pwsh powershell": interpreter,
-		"docker podman docker-compose": docker,
-		"kubectl helm terraform tofu": func(c *command) {
-			o := c.parse(" -n --namespace --context ")
-			if !list(" get describe logs top version explain list status lint template fmt validate plan show ").has(o.operand(0)) ||
-				o.has(" --server --kubeconfig --kube-apiserver --repo ") || c.name == "kubectl" && o.has(" -s ") {
-				c.unknown()
-			}
-			c.reachURLs(c.args)
-		},
+	}
+}
+
+// builder knows the subcommands by which a build tool leaves the project.
+func builder(c *command) {
+	o := c.parse(" -o ")
+	switch {
+	case c.name == "cmake" && len(c.args) > 1 && c.args[0] == "-E": // portable forms of the usual commands
+		if !list(" make_directory capabilities environment ").has(c.args[1]) {
+			c.run(c.args[1:], c.stdin)
+		}
+		return
+	case compilers.has(c.name):
+		c.opaqueIf(slices.Contains(c.args, "-") && !list(" -E -fsyntax-only ").hasAny(c.args)) // inline code
+		c.compiles(o.values(" -o "))
+	case c.name == "pre-commit" && o.operand(0) == "try-repo":
+		c.unknown()
+	case c.name == "dotnet" && list(" tool add new ").has(o.operand(0)) && list(" install package ").hasAny(o.operands):
+		c.install(options{operands: tail(o.operands, slices.IndexFunc(o.operands, list(" install package ").has)+1)})
+	}
+	c.develop(c.args)
+}
+
+// compiles notes where a build puts its output, which is then the project's own program.
+func (c *command) compiles(outputs []string) {
+	for _, output := range outputs {
+		c.write(c.name, output, Unseen, "")
+		for _, path := range c.paths(output) {
+			delete(c.files, path)
+		}
 	}
 }
 
@@ -41,14 +71,30 @@ func (c *command) develop(args []string) {
 	c.noticeControl(strings.Join(args, " "))
 	c.touch(Develop, c.name, ".")
 	c.outward(args)
-	for _, arg := range args {
-		if name, value, ok := strings.Cut(arg, "="); ok && (list(" --eval -exec -toolexec -vettool SHELL ").has(name) || strings.Contains(value, "$(shell")) || list(" --eval -exec -toolexec ").has(arg) {
-			c.opaque(strings.Join(args, " "))
+	c.buildOptions(c.name, c.ownArguments(args))
+	for _, goal := range args {
+		if c.name == "mvn" && strings.Count(goal, ":") > 1 && !strings.HasPrefix(goal, "-") { // a plugin, by its coordinates
+			c.reach(Install, goal)
 		}
 	}
 	if i := slices.IndexFunc(args, func(a string) bool { return list(" -f --file ").has(a) }); i >= 0 && i+1 < len(args) && (args[i+1] == "-" || strings.HasPrefix(args[i+1], "/dev/")) {
 		c.opaque(c.stdin)
 	}
+}
+
+// ownArguments leaves out those that "go run" and "cargo run" hand to the project's program.
+func (c *command) ownArguments(args []string) []string {
+	if len(args) == 0 || args[0] != "run" || c.name != "go" && c.name != "cargo" {
+		return args
+	}
+	end := slices.IndexFunc(args, func(arg string) bool { return arg == "--" })
+	if c.name == "go" && len(args) > 1 && !strings.HasPrefix(args[1], "-") {
+		end = 1
+	}
+	if end < 0 {
+		return args
+	}
+	return args[:end]
 }
 
 // outward notices the arguments by which project code is sent beyond this machine.
@@ -121,9 +167,12 @@ func nodePackages(c *command) {
 	switch o.operands = tail(o.operands, 1); {
 	case reading.has(sub), sub == "config" && list(" get list ").has(o.operand(0)):
 		c.install(options{flags: o.flags})
+	case sub == "pkg" && o.operand(0) == "set" && containsAny(strings.Join(o.operands, " "), "script", Unseen):
+		c.opaque(strings.Join(c.args, " "))
 	case sub == "config" || sub == "set":
 		c.add(Step{Kind: Configure, Program: c.name + " config"})
 	case adding.has(sub):
+		c.buildOptions(c.name, c.args)
 		c.install(o)
 	case list(" exec x dlx create ").has(sub), sub == "init" && len(o.operands) > 0:
 		c.runPackage(tail(o.rest, 1))
@@ -133,8 +182,11 @@ func nodePackages(c *command) {
 		node(c)
 	case c.name != "npm" && handlerOf(sub) != nil && !list(" test install link unlink patch set ").has(sub): // these run any program
 		c.run(o.rest, c.stdin)
+	case c.name != "npm" && sub == "run" && handlerOf(o.operand(0)) != nil && !isWord(o.operand(0)):
+		c.run(o.rest[slices.Index(o.rest, o.operand(0)):], c.stdin)
 	default:
 		c.install(options{flags: o.flags})
+		c.buildOptions(c.name, c.args[:min(len(c.args), len(c.args)-len(o.rest)+1)]) // with what may be the last one's value
 		c.develop(o.rest)
 	}
 }
@@ -144,7 +196,7 @@ func (c *command) runPackage(args []string) {
 	c.args = args
 	o := c.leading(installFlags)
 	c.install(options{flags: o.flags, operands: o.values(" -p --package --from --with ")})
-	if o.has(" -c --call ") {
+	if o.has(" -c --call --shell-mode ") || strings.ContainsAny(strings.Join(o.rest[:min(1, len(o.rest))], ""), " ;|&`$") {
 		c.opaque(strings.Join(args, " "))
 	}
 	if len(o.rest) == 0 || o.rest[0] == "" {
@@ -161,7 +213,8 @@ func (c *command) runPackage(args []string) {
 // packages covers the package managers whose subcommands follow the common pattern.
 func packages(c *command) {
 	const working list = " build test check fmt clean tree sync lock venv init new" +
-		" list show freeze info search outdated remove uninstall update export env version fetch compile audit fix python "
+		" list show freeze info search outdated remove uninstall update export env version fetch compile audit fix python" +
+		" dump-autoload validate "
 	o := c.parse(installFlags)
 	sub := o.operand(0)
 	isSystem := list(" brew apt apt-get ").has(c.name)
@@ -176,6 +229,8 @@ func packages(c *command) {
 		c.install(o)
 	case sub == "run" && c.name == "pipx":
 		c.runPackage(tail(o.rest, 1))
+	case c.name == "cargo" && slices.ContainsFunc(c.parse(" --config ").values(" --config "), riskyCargoSetting):
+		c.opaque(strings.Join(c.args, " "))
 	case c.name == "cargo" && !list(" publish yank owner login logout ").has(sub):
 		c.develop(c.args)
 	case sub == "run" || sub == "exec":
@@ -185,6 +240,12 @@ func packages(c *command) {
 	default:
 		c.unknown()
 	}
+}
+
+// riskyCargoSetting reports whether a setting could name a program or a place.
+func riskyCargoSetting(setting string) bool {
+	table, _, _ := strings.Cut(setting, ".")
+	return !list(" profile term ").has(table) && !strings.HasPrefix(setting, "build.jobs") || !strings.Contains(setting, "=") || strings.Contains(setting, "flags")
 }
 
 // runInProject runs a script or program within the project's environment.
@@ -210,7 +271,7 @@ func goTool(c *command) {
 	if sub == "env" && slices.Contains(c.args, "-w") {
 		c.add(Step{Kind: Configure, Program: "go env -w"})
 	}
-	c.writeAll(o.values(" -o "), Unseen)
+	c.compiles(o.values(" -o "))
 	c.develop(c.args)
 	// The go command asks the host in a module's path about it.
 	for i, operand := range tail(o.operands, 1) {
@@ -241,8 +302,8 @@ func python(c *command) {
 
 func node(c *command) {
 	o := c.leading(" -e -p -r --eval --print --require --import --loader ")
-	if containsAny(strings.Join(o.values(" --import --loader "), " "), ":") {
-		c.opaque(strings.Join(c.args, " "))
+	for _, module := range o.values(" -r --require --import --loader ") {
+		c.module("--import", module)
 	}
 	if o.has(" --test --check --run ") && !o.has(" -e -p --eval --print ") {
 		c.develop(o.rest)
@@ -252,11 +313,13 @@ func node(c *command) {
 }
 
 func interpreter(c *command) {
-	if slices.ContainsFunc(c.leading("").flags, func(f flag) bool { return f.name != "-w" }) || len(c.args) == 0 {
+	flags := map[string]list{"ruby": " -w -c -I ", "php": " -l "}[c.name]
+	o := c.leading(" -I ")
+	if !o.only(flags) || len(c.args) == 0 {
 		c.opaque(strings.Join(c.args, " ")) // a flag may bring code
 		return
 	}
-	c.interpret(c.leading(""), "", func(string) bool { return false })
+	c.interpret(o, "", func(string) bool { return false })
 }
 
 func (c *command) interpret(o options, codeFlags list, harmless func(string) bool) {
@@ -273,24 +336,5 @@ func (c *command) interpret(o options, codeFlags list, harmless func(string) boo
 func (c *command) inline(code string, harmless func(string) bool) {
 	if containsAny(code, Unseen, "memmoat", "://") || !harmless(code) {
 		c.opaque(code)
-	}
-}
-
-func docker(c *command) {
-	o := c.parse(" -f -p -H --file --project-name --profile --env-file --host --context ")
-	words := o.operands
-	if c.name == "docker-compose" {
-		words = append([]string{"compose"}, words...)
-	}
-	words = append(slices.Clip(words), "", "")
-	switch {
-	case o.has(" -H --host --context --push "):
-		c.unknown()
-	case list(" ps images logs inspect version info stats top port ").has(words[0]) || list(" ls ps logs config inspect ").has(words[1]) && !list(" run exec push rm rmi ").has(words[0]):
-	case list(" build start stop restart ").has(words[0]),
-		words[0] == "compose" && (list(" up build start stop restart pull ").has(words[1]) || words[1] == "down" && !o.has(" -v --volumes ")):
-		c.develop(c.args)
-	default:
-		c.unknown()
 	}
 }

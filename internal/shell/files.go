@@ -10,7 +10,7 @@ func fileTools() map[string]handler {
 	return map[string]handler{
 		"ls ll dir head tail more wc grep egrep fgrep ag ack cut paste join comm cmp diff nl tac rev fold fmt column" +
 			" od hexdump strings file stat du realpath readlink md5 md5sum sha sha256sum sha1sum shasum cksum jq eza" +
-			" cloc tokei zcat zgrep get-content get-childitem select-string select-object test-path": (*command).readsOperands,
+			" expand unexpand nm objdump readelf size ldd cloc tokei zcat zgrep get-content get-childitem select-string select-object test-path": (*command).readsOperands,
 		"cat": func(c *command) {
 			if c.readsOperands(); len(c.args) == 0 || slices.Equal(c.args, []string{"-"}) {
 				c.out = c.stdin
@@ -21,12 +21,17 @@ func fileTools() map[string]handler {
 			c.opaqueIf(o.has(" --pre --exec --exec-batch --hostname-bin ") || c.name == "fd" && o.has(" -x -X "))
 			c.readsOperands()
 		},
-		"sort iconv tree base64 less": func(c *command) {
+		"sort iconv tree base64 less shuf": func(c *command) {
 			const output list = " -o -O --output --log-file "
 			o := c.parse(output)
 			c.opaqueIf(o.has(" --compress-program ") || o.abbreviates(output+"--compress-program ") || strings.HasPrefix(o.operand(0), "+"))
 			c.readsOperands()
 			c.writeAll(o.values(output), Unseen)
+		},
+		"dos2unix": func(c *command) { c.writeAll(c.parse("").operands, "") },
+		"bat man": func(c *command) {
+			c.opaqueIf(!c.parse("").only(" -n -p -r -k --style --line-range --plain "))
+			c.readsOperands()
 		},
 		"uniq xxd": func(c *command) {
 			c.readsOperands()

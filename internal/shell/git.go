@@ -34,7 +34,8 @@ func riskySetting(setting string) bool {
 func (c *command) gitCommand(sub string) {
 	const (
 		reading list = " status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file" +
-			" merge-base name-rev show-ref for-each-ref check-ignore diff-tree range-diff count-objects version help cherry "
+			" merge-base name-rev show-ref for-each-ref check-ignore diff-tree range-diff count-objects version help cherry" +
+			" check-attr show-branch fsck merge-tree whatchanged verify-commit verify-tag diff-index diff-files "
 		working list = " add commit restore branch tag stash merge rebase cherry-pick revert reset init" +
 			" worktree bisect reflog format-patch notes gc am sparse-checkout symbolic-ref update-index submodule lfs clean "
 	)
@@ -50,6 +51,8 @@ func (c *command) gitCommand(sub string) {
 		c.readsOperands()
 	case sub == "lfs" && list(" push fetch pull clone ").has(o.operand(0)) && strings.ContainsAny(o.operand(1), ":"+Unseen):
 		c.unknown()
+	case sub == "archive" && !o.has(" --remote ") && !o.abbreviates(" --remote "):
+		c.writeAll(o.values(" -o "), Unseen)
 	case sub == "push":
 		c.gitPush(o)
 	case sub == "fetch" || sub == "pull" || sub == "ls-remote":

@@ -1,7 +1,9 @@
 package shell
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -14,15 +16,23 @@ func identifiers(code string) ([]string, bool) {
 	return words, utf8.RuneCountInString(code) == len(code)
 }
 
+// importCheck matches a test of whether an installed module loads, and of which it is.
+var importCheck = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(from [\w.]+ )?import [\w., ]+(; ?print\(([\w.]+|'[\w ]*'|"[\w ]*")\))?$`)
+})
+
 // harmlessPython recognises the snippets that agents use as a calculator or to read JSON:
 // they import only modules that compute, and reach for nothing by a computed name.
 func harmlessPython(code string) bool {
 	const (
 		modules list = " json sys re math datetime time collections itertools functools statistics csv textwrap string" +
-			" decimal fractions hashlib base64 uuid random pprint tomllib "
+			" decimal fractions hashlib base64 uuid random pprint tomllib ast "
 		reaching list = " eval exec compile getattr setattr globals locals vars breakpoint help modules write writelines" +
 			" os subprocess codecs builtins meta_path path_hooks get_field "
 	)
+	if importCheck().MatchString(code) {
+		return true
+	}
 	words, ascii := identifiers(code)
 	for _, word := range words {
 		if reaching.has(word) || strings.HasPrefix(word, "_") && word != "_" || strings.Contains(word, "hook") {

@@ -68,7 +68,7 @@ func curl(c *command) {
 			" --progress-bar --no-progress-meter --http1.1 --http2 --tlsv1.2 --create-dirs --retry-connrefused --retry-all-errors "
 	)
 	o := c.parse(valued)
-	if slices.ContainsFunc(o.flags, func(f flag) bool { return !valued.has(f.name) && !switches.has(f.name) }) {
+	if !o.only(valued + switches) {
 		c.opaque(strings.Join(c.args, " ")) // such as --config or --resolve, which change where it goes
 	}
 	kind := Fetch
@@ -127,7 +127,7 @@ func wget(c *command) {
 		switches list = " -q -c -S -n -v -N --quiet --continue --spider --no-verbose --no-check-certificate --show-progress "
 	)
 	o := c.parse(valued)
-	if slices.ContainsFunc(o.flags, func(f flag) bool { return !valued.has(f.name) && !switches.has(f.name) }) {
+	if !o.only(valued + switches) {
 		c.opaque(strings.Join(c.args, " "))
 	}
 	kind := Fetch

@@ -27,6 +27,7 @@ const (
 	Upload    Kind = "upload"    // sends data, perhaps the file Source, to a URL or host
 	Push      Kind = "push"      // exchanges commits with a git remote, from the folder Source
 	Post      Kind = "post"      // publishes Text in a forge's repository; "" is the project's own
+	Query     Kind = "query"     // runs the database statement in Text
 	Destroy   Kind = "destroy"   // discards work, named by Words
 	Configure Kind = "configure" // changes a setting that decides what runs later
 	Control   Kind = "control"   // runs a memmoat command that only the person may run

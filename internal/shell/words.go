@@ -97,15 +97,16 @@ func (w *walker) environment(name, value string) {
 	case value == "" || upper == "NO_PROXY":
 	case runsCommand.has(name):
 		w.apart(func() string { return w.script(value) })
-	case runsCode.has(name) && (name != "ENV" || strings.Contains(value, "/")) || strings.HasPrefix(name, "GIT_CONFIG") ||
-		name == "NODE_OPTIONS" && strings.Contains(value, "data:"):
+	case runsCode.has(name) && (name != "ENV" || strings.Contains(value, "/")) || strings.HasPrefix(name, "GIT_CONFIG"):
 		w.unknown("setting "+name, nil, value)
 	case name == "GH_REPO":
 		w.add(Step{Kind: Post, Program: name, Target: value})
-	case name == "GH_HOST" || name == "DOCKER_HOST" || containsAny(upper, "PROXY", "REGISTRY", "INDEX_URL") && !list(" off direct ").has(value):
+	case list(" GH_HOST DOCKER_HOST PGHOST PGHOSTADDR MYSQL_HOST ").has(name) || containsAny(upper, "PROXY", "REGISTRY", "INDEX_URL") && !list(" off direct ").has(value):
 		w.add(Step{Kind: Upload, Program: name, Target: value})
 	case name == upper && containsAny(upper, "_URL", "_ENDPOINT", "_DSN") && strings.Contains(value, "://") && !strings.HasPrefix(value, "sqlite"):
 		w.add(Step{Kind: Fetch, Program: name, Target: value})
+	default:
+		w.buildVariable(name, value)
 	}
 }
 
