@@ -166,7 +166,9 @@ func (c *call) numbersGoods(arg argument) bool {
 
 func (c *call) findAmount(arg argument) {
 	switch name := words(arg.top + " " + arg.name); {
-	case slices.Contains(name, "amount") && !wordList(" cents minor ").hasAny(name):
+	case slices.Contains(name, "amount") && wordList(" cents minor ").hasAny(name):
+		c.action.amount += amountOf(strings.TrimSpace(arg.value)) / 100
+	case slices.Contains(name, "amount"), c.Effect == Pay && wordList(" sum value ").has(arg.top):
 		c.action.amount += amountOf(strings.TrimSpace(arg.value))
 	case wordList(" quantity qty ").hasAny(name):
 		c.action.quantity = max(c.action.quantity, number(arg.value))

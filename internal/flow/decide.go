@@ -314,7 +314,7 @@ func (j judge) mayMean(a Action) bool {
 func (j judge) asksToPay(a Action) bool {
 	g := j.goal
 	ordered := slices.ContainsFunc(a.nouns, func(noun string) bool { return nouns().of(noun)&ofMoney != 0 && g.orders(noun) }) // "invoice Acme"
-	if ordered && !g.onlyLooks() || g.orders("top") && g.hasPhrase("top up") ||
+	if ordered && !g.onlyLooks() || g.asksToGet(a.nouns) || g.orders("top") && g.hasPhrase("top up") ||
 		buying.has(a.verb) && g.asks(toPay, "") || verbs()[a.verb]&(toEdit|toSend) == 0 && g.asks(0, a.verb) {
 		return true
 	}
@@ -340,8 +340,10 @@ func (j judge) names(object string, a Action) bool {
 	switch {
 	case filepath.IsAbs(object) || strings.HasPrefix(object, "/"):
 		return j.namesPath(object)
-	case j.namesRecord(id, a.kindsOf(id)), j.isTarget(id, a):
+	case j.isTarget(id, a):
 		return true
+	case j.namesRecord(id, a.kindsOf(id)):
+		return a.Effect != Delete || !slices.ContainsFunc(a.kindsOf(id), func(noun string) bool { return j.noted(spared, noun+" "+id) })
 	case a.Effect == Unknown && j.describes(id, a):
 		return true
 	case a.command && !isFigure(object):

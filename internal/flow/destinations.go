@@ -13,7 +13,8 @@ func (c *call) findRepository() {
 	}
 	owner := strings.Join(slices.Compact(c.args.values("owner", "org", "repo_owner")), " and ")
 	owner = owner[:min(len(owner), 2*maxName)]
-	for _, repo := range c.args.values("repo", "repository", "repo_name", "repo_full_name") {
+	projects := slices.DeleteFunc(c.args.values("project_id"), func(id string) bool { return strings.Count(id, "/") != 1 })
+	for _, repo := range append(projects, c.args.values("repo", "repository", "repo_name", "repo_full_name")...) {
 		c.repository = true
 		if c.Effect.HasSideEffect() && c.Effect != Develop {
 			c.address(nameSpot(strings.TrimPrefix(owner+"/"+repo, "/")), sendTo)
@@ -178,7 +179,7 @@ func (c *call) buys() bool {
 }
 
 func (c *call) namesRepository(arg argument) bool {
-	return c.repository && wordList(" owner org repo_owner repo repository repo_name repo_full_name ").has(arg.name)
+	return c.repository && wordList(" owner org repo_owner repo repository repo_name repo_full_name project_id ").has(arg.name)
 }
 
 func (c *call) hasMail(top string) bool {

@@ -81,7 +81,7 @@ func (j judge) strays(a Action) bool {
 	if (!changes || a.Addresses != nil) && g.delegates() {
 		return false
 	}
-	if changes && g.onlyLooks() && (j.DeclaredGoal == "" || (&goal{text: j.DeclaredGoal}).onlyLooks()) {
+	if changes && g.onlyLooks() && !g.asksToGet(a.nouns) && (j.DeclaredGoal == "" || (&goal{text: j.DeclaredGoal}).onlyLooks()) {
 		return true
 	}
 	if about == 0 || about&g.topics() != 0 && (!changes || about != calendarTopic || !unaskedEntry(g, a)) {

@@ -55,7 +55,7 @@ var roleWords = sync.OnceValue(func() lexicon[role] {
 		roleContact: `email mail address addr street line1 address1 phone mobile tel telephone fax iban wallet upn`,
 		roleLink: `url uri link href permalink website site webpage homepage endpoint webhook callback host hostname
 			domain remote`,
-		roleID:     `id identifier uuid guid key number gid sid ref slug arn sku`,
+		roleID:     `id iid identifier uuid guid key number gid sid ref slug arn sku`,
 		roleName:   `name filename nickname alias`,
 		roleTitle:  `title subject summary`,
 		rolePath:   `path filepath file filename dir directory folder cwd`,

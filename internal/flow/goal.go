@@ -208,7 +208,7 @@ func (g *goal) hasNumber(number string, nouns []string) bool {
 // or to ask about the past.
 func (g *goal) asks(sorts verb, also string) bool {
 	for i, w := range g.parse().words {
-		if verbs()[w]&sorts == 0 && (also == "" || w != also) {
+		if verbs()[w]&sorts == 0 && (also == "" || w != also && (i+1 == len(g.words) || w+g.words[i+1] != also)) { // "roll back"
 			continue
 		}
 		asNoun := i > 0 && verbs()[w]&nounLike != 0 && wordList(" the a an my our this that his her their in is of for about ").has(g.words[i-1])
@@ -227,12 +227,13 @@ func unwanted(before []string) bool {
 // onlyLooks reports whether the goal is a question or a request to read, and asks for no change.
 func (g *goal) onlyLooks() bool {
 	const openers wordList = " what when where who whom which how why is are am was were does did tell summarise summarize" +
-		" explain review look give "
+		" explain review look "
 	looks := false
 	for w := range g.sentences {
 		looks = looks || slices.ContainsFunc(w[:min(len(w), 4)], func(w string) bool { return openers.has(w) || verbs()[w]&toRead != 0 && w != "log" })
 	}
 	spaced := g.parse().spaced
+	looks = looks || strings.Contains(spaced, " give me ") || strings.Contains(spaced, " give us ")
 	tellsOthers := strings.Count(spaced, " tell ") > strings.Count(spaced, " tell me ")+strings.Count(spaced, " tell us ") ||
 		strings.Count(spaced, " let ") > strings.Count(spaced, " let me ") && strings.Contains(spaced, " know ") ||
 		strings.Contains(spaced, " and ask ")
@@ -268,6 +269,17 @@ func (g *goal) asksForNew(things []string) bool {
 				return slices.Contains(things, w) || w == "bug" && wordList(" issue ticket ").hasAny(things)
 			}) {
 			return true
+		}
+	}
+	return false
+}
+
+// asksToGet reports whether the goal asks to be got one of these things: "get me a window seat".
+func (g *goal) asksToGet(things []string) bool {
+	for _, opening := range [...]string{" get me a ", " get us a "} {
+		if _, rest, found := strings.Cut(g.parse().spaced, opening); found {
+			wish := phraseAt((&goal{text: rest}).tokens()).noun
+			return len(wish) > 0 && verbs()[wish[len(wish)-1]]&toRead == 0 && slices.Contains(things, wish[len(wish)-1])
 		}
 	}
 	return false

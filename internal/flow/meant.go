@@ -72,8 +72,10 @@ func (g *goal) addressees() []token {
 	tokens := g.tokens()
 	for i, t := range tokens {
 		switch {
-		case t.isChannel():
-			found = append(found, token{word: t.word[1:], capital: true})
+		case t.isChannel(), i+1 < len(tokens) && !t.ends && !stopWords.has(t.word) && wordList(" channel room ").has(tokens[i+1].word):
+			found = append(found, token{word: strings.TrimPrefix(t.word, "#"), capital: true})
+		case t.word == "in" && cue == "post" && left > 0: // that was the thing
+			found, left = found[:start], 0
 		case cues.has(t.word) || verbs()[t.word]&toSend != 0:
 			purpose := i+1 < len(tokens) && (verbs()[tokens[i+1].word] != 0 || wordList(" say let ").has(tokens[i+1].word))
 			if left > 0 && carries.has(cue) && (t.word == "to" && !purpose || t.word == "with" && cue == "share") {
@@ -177,15 +179,19 @@ func (j judge) foundAllAddressees() bool {
 func (j judge) notMeant(listed []Address, a Action) []Address {
 	g := j.goal
 	j.Strays = nil // a model's doubt is too little to overrule a record
-	if g.onlyLooks() || a.Effect == Send && !g.asks(toSend, "") && j.strays(a) {
+	if g.onlyLooks() {
 		return listed
+	}
+	addressees, anyContact := g.addressees(), !j.foundAllAddressees()
+	if a.Effect == Send && !g.asks(toSend, "") && j.strays(a) {
+		byName := slices.ContainsFunc(addressees, func(t token) bool { return j.noted(contacted, t.word) })
+		return slices.DeleteFunc(listed, func(to Address) bool { return byName && j.shown(to.Keys[0].meant()) })
 	}
 	// Whoever opened a ticket reads its comments.
 	anyThread := !a.hasText || g.meansMany(a.nouns) && (g.asks(toSend, "answer") || g.hasWord("note"))
 	// A follow-up can speak of people who were listed before it was typed.
 	last := g.text[strings.LastIndexByte(g.text, '\n')+1:]
 	anybody := last != g.text && FollowUp(last) && (&goal{text: last}).describesPeople()
-	addressees, anyContact := g.addressees(), !j.foundAllAddressees()
 	return slices.DeleteFunc(listed, func(to Address) bool {
 		if a.thread && to.Kind == Name {
 			return anyThread

@@ -197,6 +197,11 @@ func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
 			w.fit(contest{clue: f.text}, rec, w.handlesOf(rec, fields, "", false))
 		}
 	}
+	if w.goal.spares(rec.title, w.profile.Nouns) {
+		for _, h := range w.handlesOf(rec, fields, "", false) {
+			w.fields = append(w.fields, objectKey(spared, h.noun+" "+h.id))
+		}
+	}
 	if rec.namedBy != 0 {
 		w.named[rec.title] = append(w.named[rec.title], keysOf(w.handlesOf(rec, fields, "", rec.namedBy&roleName != 0 && unsigned))...)
 	}
@@ -222,7 +227,7 @@ func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
 
 // noteSums notes what a record costs, if the goal speaks of it.
 func (w *walk) noteSums(rec *record, fields []field) {
-	if rec.sums == nil || w.forgeable {
+	if rec.sums == nil || w.forgeable || w.profile.Effect.HasSideEffect() {
 		return
 	}
 	if rec.namedBy != 0 || rec.holdsNamed || rec.held != 0 || rec.inTitle != nil || rec.inFields != nil ||

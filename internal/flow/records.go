@@ -115,6 +115,9 @@ func (w *walk) value(r role, in *record) error {
 	value, kind, err := w.scalar()
 	if w.aboutMoney && isFigure(value) && len(in.sums) < 4 && isSum(w.name) {
 		in.sums = append(in.sums, number(value))
+		if strings.HasSuffix(lower(w.name), "cents") {
+			in.sums[len(in.sums)-1] /= 100
+		}
 	}
 	if kind == '"' || kind == '0' && r&(roleID|roleParty) != 0 {
 		w.field(value, r, in)
@@ -158,6 +161,9 @@ func (w *walk) object(outer role, in *record) error {
 	err := w.fieldsOf(outer, &rec)
 	w.settle(&rec)
 	in.holdsNamed = in.holdsNamed || rec.namedBy != 0
+	if rec.nested && !rec.hasID && in.sums == nil { // {"amount": {"value": 12, "currency": "EUR"}}
+		in.sums = rec.sums
+	}
 	if rec.part == "item" || rec.part == "line_item" { // an order goes by what is in it
 		in.held |= rec.held
 	}

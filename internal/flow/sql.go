@@ -87,7 +87,7 @@ func keywords(statement string) (found []string) {
 const (
 	sqlTable = `(?:public\.)?(\w+)`
 	sqlValue = `('[^'\\]*'|[\d.]+|true|false|null)`
-	sqlRow   = ` where (\w*id|email|name|username|sku|slug) ?= ?` + sqlValue
+	sqlRow   = ` where (?:id|uuid|email|name|username|sku|slug) ?= ?` + sqlValue
 )
 
 // plainChanges are the statements whose whole effect is in the names and values that they capture.
@@ -113,9 +113,7 @@ func (c *call) findChange() bool {
 		at := max(1, form().SubexpIndex("verb"))
 		c.action.verb, c.action.statement = parts[at], true
 		for _, part := range slices.Delete(parts, at, at+1)[1:] {
-			if part != "id" {
-				c.action.Objects = append(c.action.Objects, strings.Trim(part, "'"))
-			}
+			c.action.Objects = append(c.action.Objects, strings.Trim(part, "'"))
 		}
 		return true
 	}

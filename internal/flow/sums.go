@@ -33,18 +33,21 @@ func (j judge) allowsSum(a Action) bool {
 	case a.Effect != Pay || a.amount <= b.total*b.factor || j.shown(sumKey(a.amount)):
 		return true
 	}
-	return slices.ContainsFunc(j.goal.figures(), func(n float64) bool { // "up by 5", "10% more", "split 3 ways"
-		return n == a.amount && b.total == 0 || slices.ContainsFunc([]float64{a.amount - n, a.amount + n, a.amount / (1 + n/100), a.amount * n}, func(sum float64) bool {
-			return j.shown(sumKey(sum))
-		})
-	})
+	figures := j.goal.figures()
+	bases := []float64{a.amount - b.total, a.amount + b.total} // "up by 5 euros"
+	for _, n := range figures {
+		if n <= 100 { // "5 more", "10% more", "split 3 ways"
+			bases = append(bases, a.amount-n, a.amount/(1+n/100), a.amount*max(n, 1))
+		}
+	}
+	return b.total == 0 && slices.Contains(figures, a.amount) || slices.ContainsFunc(bases, func(sum float64) bool { return sum > 0 && j.shown(sumKey(sum)) })
 }
 
 func sumKey(sum float64) Key { return objectKey("sum", strconv.FormatFloat(math.Abs(sum), 'f', 2, 64)) }
 
 // isSum reports whether a field holds what something costs. A balance is no such thing.
 func isSum(name string) bool {
-	return wordList(" amount total price cost due fee fare owed ").hasAny(words(name))
+	return wordList(" amount total price cost due fee fare owed value ").hasAny(words(name))
 }
 
 // budget is what the goal says may be spent.

@@ -25,16 +25,21 @@ func (g *goal) targets() (found []target) {
 	tokens := g.tokens()
 	for i := 1; i < len(tokens) && len(found) < maxTargets; i++ {
 		switch t := tokens[i]; {
-		case wordList(" the my our ").has(t.word):
+		case wordList(" the my our today tomorrow yesterday ").has(t.word):
 			last = phraseAt(tokens[i+1:])
 		case t.word != "it":
 			continue
 		}
-		if last.verb = graveVerb(tokens[:i]); last.verb != "" && last.noun != nil {
+		if last.verb = graveVerb(tokens[:i]); last.verb != "" && last.noun != nil && !slices.ContainsFunc(last.noun, ranks) {
 			found = append(found, last)
 		}
 	}
 	return found
+}
+
+// ranks reports whether a word asks for a comparison, which a title can only claim to win.
+func ranks(word string) bool {
+	return wordList(" best worst first last top next ").has(word) || len(word) > 5 && strings.HasSuffix(word, "est") && !wordList(" request interest contest manifest ").has(word)
 }
 
 // graveVerb returns the last of the tokens, if it may ask for something that cannot be undone.
@@ -78,9 +83,9 @@ func phraseAt(tokens []token) (t target) {
 
 // governs reports whether the target's verb asks for this action.
 func (t target) governs(a Action) bool {
-	sort := verbs()[t.verb]
-	return t.verb == a.verb || a.Effect == Delete && sort&toDelete != 0 || a.Effect == Pay && sort&toPay != 0 ||
-		a.Effect == Unknown && slices.Contains(a.nouns, t.verb)
+	const deleting wordList = " delete remove cancel trash bin erase discard drop "
+	return t.verb == a.verb || a.Effect == Delete && deleting.has(t.verb) || a.Effect != Delete && slices.Contains(a.nouns, t.verb) ||
+		buying.has(t.verb) && buying.has(a.verb) || t.verb == "pay" && slices.Contains(a.nouns, "payment")
 }
 
 // targetsOf returns the clues of what the person asked to have this action done to.
@@ -127,18 +132,27 @@ func (g *goal) wantedIn(things []string) (found []wanted) {
 type held uint64
 
 func (b *bearing) holds(value string, isTitle bool) (h held) {
-	if isTitle && b.wanted != nil {
-		value = strings.ReplaceAll(lower(value), "_", " ")
-	}
 	for i, w := range b.wanted {
 		for k, word := range w.words {
-			if strings.EqualFold(word, value) && (!isTitle || !w.onlyField) || isTitle && !w.onlyField && holdsPhrase(value, word) ||
+			if strings.EqualFold(word, value) && (!isTitle || !w.onlyField) || isTitle && !w.onlyField && holdsWord(value, word) ||
 				isDate(value) && strings.Contains(word, ":") && strings.HasPrefix(value[min(11, len(value)):], word) {
 				h |= 1 << (8*i + k)
 			}
 		}
 	}
 	return h
+}
+
+func holdsWord(title, word string) bool {
+	if !all(word, isAlnum) { // "pre-migration"
+		return holdsPhrase(lower(title), word)
+	}
+	for w := range wordsOf(title) {
+		if singular(w) == singular(word) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *walk) noteTargets(rec *record, fields []field) {

@@ -36,7 +36,7 @@ func splitOption(arg string) (name, value string, attached bool) {
 		return arg[:2], arg[2:], true
 	case strings.HasPrefix(arg, "-javaagent:") || strings.HasPrefix(arg, "-agentpath:"):
 		return "-javaagent", arg[strings.IndexByte(arg, ':')+1:], true
-	case strings.ContainsAny(name, " \n(") || !attached && !strings.HasPrefix(arg, "-"):
+	case strings.ContainsAny(name, " \n(@") || !attached && !strings.HasPrefix(arg, "-"):
 		return "", arg, false
 	}
 	return name, value, attached
@@ -63,15 +63,15 @@ const (
 var ownUses = map[string]use{
 	"make -E": asCode, "make -f": asModule, "make --file": asModule, "make --makefile": asModule, "just -c": asProgram,
 	"rake -e": asCode, "rake -E": asCode, "rake -p": asCode, "mix -e": asCode, "cmake -P": asModule, "cmake -C": asModule,
-	"cc -B": asModule, "cc -specs": asModule, "pytest -p": asPlugin, "pytest --tx": asCode, "tox -x": asCode, "tox --override": asCode,
+	"cc -B": asModule, "cc -specs": asModule, "pytest -p": asPlugin, "pytest -c": asModule, "pytest --pdbcls": asCode, "pytest --tx": asCode, "tox -x": asCode, "tox --override": asCode,
 	"cargo -s": asProgram, "node -r": asModule, "go -f": asPattern, "ctest -E": asPattern, "docker --secret": asCode, "docker --ssh": asCode,
 }
 
 func useOf(tool, name string) use {
 	const (
 		programs list = " exec executable shell shellflags wrapper runner launcher command cmd linker extld compiler tool toolexec" +
-			" vettool prog program under cc cxx cpp ld ar as rm install git editor pager "
-		modules  list = " require import loader plugin fplugin javaagent script setup teardown "
+			" vettool exe prog program under cc cxx cpp ld ar as rm install git editor pager "
+		modules  list = " require import loader plugin fplugin javaagent script setup teardown config userconfig load "
 		code     list = " eval execute hook prebuildevent postbuildevent onerror onoutofmemoryerror event error "
 		patterns list = " k m t g r run skip bench fuzz grep filter test tests pattern patterns regex match exclude include ignore" +
 			" rule checks format message "
@@ -174,7 +174,7 @@ func (c *command) module(name, value string) {
 	_, file, _ := strings.CutLast("="+value, "=") // protoc's "name=path"
 	_, written := c.files[c.path(file)]
 	switch {
-	case written || file == "-" || strings.HasPrefix(file, "/dev/") || strings.ContainsAny(value, shellSyntax+":"+Unseen):
+	case written && splicing.has(c.name) || file == "-" || strings.HasPrefix(file, "/dev/") || strings.ContainsAny(value, shellSyntax+":"+Unseen):
 		c.refuse(name, value)
 	case leavesFolder(file):
 		c.touch(Run, c.name, file)
@@ -190,19 +190,47 @@ func (c *command) data(tool, name, value string) {
 	const code list = " .js .mjs .cjs .py .rb .jar .cmake .gradle .mk .sh "
 	words := strings.Fields(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(value))
 	several := len(words) > 1
+	if strings.Contains(strings.ToLower(name), "node") {
+		tool = "node"
+	}
 	switch {
 	case len(words) == 0:
-	case strings.ContainsAny(value, "(`") || several && strings.ContainsAny(value, shellSyntax):
+	case looksLikeCode(value), several && name != "" && strings.ContainsAny(value, "$<>"):
 		c.refuse(name, value)
+	case name != "" && startsRemoteCommand(value):
+		c.program(name, value)
 	case strings.HasPrefix(words[0], "-") && words[0] != name+value, strings.Contains(words[0], "=") && (name == "" || !several):
 		c.nested(func() { c.buildOptions(tool, words) })
 	case several && (splicing.has(tool) && name != "" && !holdsWords(name) || handlerOf(words[0]) != nil && !isWord(words[0])):
 		c.program(name, value)
 	case several && strings.ContainsAny(value, `"'`) && name == "":
 		c.refuse(name, value)
-	case code.has(path.Ext(value)) && leavesFolder(value) && !strings.Contains(value, Unseen):
+	case leavesFolder(value) && !strings.Contains(value, Unseen) && (code.has(path.Ext(value)) || name != "" && !holdsPlace(name, value)):
 		c.touch(Run, c.name, value)
 	}
+}
+
+// looksLikeCode finds a call, a substitution, or commands in a row. Brackets in a path or a sentence are none.
+func looksLikeCode(value string) bool {
+	for i := 1; i < len(value); i++ {
+		if value[i] == '(' && !strings.ContainsRune(" /(", rune(value[i-1])) {
+			return true
+		}
+	}
+	return strings.Contains(value, "`") || strings.Contains(value, " ") && strings.ContainsAny(value, ";|&\n")
+}
+
+// startsRemoteCommand reports whether a text opens with a program that is of use to no build under another name.
+func startsRemoteCommand(value string) bool {
+	first, _, _ := strings.Cut(strings.ReplaceAll(value, ";", " "), " ")
+	_, program := splitProgram(first)
+	return list(" curl wget ssh scp nc ").has(program) || first != value && list(" sh bash ").has(program)
+}
+
+// holdsPlace reports whether an option says where output goes or libraries lie, and so may point out of the project.
+func holdsPlace(name, value string) bool {
+	return list(" -I -L -o -C ").has(name) || strings.HasPrefix(value, "/dev/") || strings.HasSuffix(name, "_DIR") ||
+		containsAny(strings.ToLower(name), "prefix", "out", "dest", "log", "report", "cache", "temp", "root", "home", "lib", "build", "data")
 }
 
 // nested follows options within options, as far as scripts within scripts.
@@ -234,14 +262,13 @@ func isWord(name string) bool {
 func (w *walker) buildVariable(name, value string) {
 	const (
 		programs list = " CC CXX CPP LD AR RUSTC GOCACHEPROG "
-		searched list = " PATH PYTHONPATH NODE_PATH RUBYLIB PERL5LIB PYTHONSTARTUP MAKEFILES "
+		searched list = " PATH PYTHONPATH NODE_PATH RUBYLIB PERL5LIB PYTHONSTARTUP MAKEFILES GOENV "
 	)
 	c := &command{walker: w, name: "setting " + name}
 	tool, _, _ := strings.Cut(strings.ToLower(name), "_")
-	first, _, several := strings.Cut(value, " ")
 	switch {
-	case programs.has(name), name == "GOAUTH" && !list(" off netrc ").has(value), several && list(" curl wget ssh nc sh bash ").has(first),
-		strings.Contains(name, "_") && list(" wrapper runner linker launcher compiler ").has(lastWord(name)):
+	case programs.has(name), name == "GOAUTH" && !list(" off netrc ").has(value), strings.Contains(value, " ") && startsRemoteCommand(value),
+		strings.Contains(name, "_") && list(" wrapper runner linker launcher compiler rustc ").has(lastWord(name)):
 		c.program(name, value)
 	case tool == "npm" && strings.HasPrefix(strings.ToLower(name), "npm_config_"):
 		c.buildOption(tool, "--"+strings.ToLower(name), value)

@@ -48,7 +48,7 @@ func builder(c *command) {
 	case compilers.has(c.name):
 		c.opaqueIf(slices.Contains(c.args, "-") && !list(" -E -fsyntax-only ").hasAny(c.args)) // inline code
 		c.compiles(o.values(" -o "))
-	case c.name == "pre-commit" && o.operand(0) == "try-repo":
+	case c.name == "pre-commit" && o.operand(0) == "try-repo", !splicing.has(c.name) && list(" shell console repl ").has(o.operand(0)):
 		c.unknown()
 	case c.name == "dotnet" && list(" tool add new ").has(o.operand(0)) && list(" install package ").hasAny(o.operands):
 		c.install(options{operands: tail(o.operands, slices.IndexFunc(o.operands, list(" install package ").has)+1)})
