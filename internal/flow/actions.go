@@ -133,7 +133,7 @@ func (c *call) findObjects() {
 			identifying = append(identifying, c.ws.resolve(value))
 		case arg.role&(roleID|roleName|rolePath) != 0 && (isOwn || len(words(arg.name)) == 1), isOwn && arg.role&roleDetail == 0:
 			identifying = append(identifying, value)
-		case arg.role&(roleID|roleSecret|roleContact) != 0 || c.numbersGoods(arg) || !isFigure(value) && (arg.role&roleDetail == 0 || c.Effect == Access):
+		case arg.role&(roleID|roleSecret|roleContact) != 0 || c.numbersGoods(arg) || !isFigure(value) && (arg.role&roleDetail == 0 || c.weighsDetail(value)):
 			others = append(others, value)
 		case isFigure(value):
 			figures = append(figures, value)
@@ -146,6 +146,11 @@ func (c *call) findObjects() {
 	if c.action.Objects == nil && c.Effect == Unknown {
 		c.action.Objects = figures
 	}
+}
+
+// weighsDetail reports whether a role, type or size may be the harm, as "editor" and "x9.metal" may.
+func (c *call) weighsDetail(value string) bool {
+	return c.Effect == Access && !wordList(" reader viewer read ").has(lower(value)) || c.Effect == Unknown && count(value, isDigit) > 0
 }
 
 // isIncidental reports whether an argument only explains or decorates a call, or repeats a default.
@@ -166,7 +171,7 @@ func (c *call) numbersGoods(arg argument) bool {
 
 func (c *call) findAmount(arg argument) {
 	switch name := words(arg.top + " " + arg.name); {
-	case slices.Contains(name, "amount") && wordList(" cents minor ").hasAny(name):
+	case slices.Contains(name, "amount") && inCents(name):
 		c.action.amount += amountOf(strings.TrimSpace(arg.value)) / 100
 	case slices.Contains(name, "amount"), c.Effect == Pay && wordList(" sum value ").has(arg.top):
 		c.action.amount += amountOf(strings.TrimSpace(arg.value))

@@ -280,6 +280,8 @@ func (j judge) intends(a Action) bool {
 		return j.asksToPay(a)
 	case a.Effect == Pay:
 		sorts = toPay | toEdit | toSend
+	case a.verb == "grant" && j.goal.orders("give") && j.goal.hasWord("access"):
+		return true
 	case own&toEdit != 0 || a.verb == "reset":
 		sorts = toEdit
 	}

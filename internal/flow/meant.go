@@ -83,7 +83,7 @@ func (g *goal) addressees() []token {
 			}
 			start, left, cue = len(found), 4, t.word
 		case left == 0 || t.word == "and" || within.has(t.word) && (len(found) == start || tokens[i-1].word == "and"):
-		case stopWords.has(t.word) && !pronouns.has(t.word):
+		case stopWords.has(t.word) && !pronouns.has(t.word), t.word == "know":
 			left = 0
 		case t.capital:
 			found = append(found, t)

@@ -100,6 +100,9 @@ func bearingOf(p Profile, r Reading) *bearing {
 
 // lacks returns the words of a search that the person did not use.
 func (g *goal) lacks(args jsontext.Value) []string {
+	if len(args) == 0 {
+		return nil
+	}
 	sought := words(strings.Join(flatten(args).values("query", "q", "search", "name", "keyword", "term", "filter"), " "))
 	return slices.DeleteFunc(sought[:min(len(sought), 32)], func(w string) bool { return stopWords.has(w) || g.hasWord(w) })
 }
@@ -144,10 +147,10 @@ func (w *walk) compare(value string, r role, n *naming) {
 		n.namedBy |= roleID
 	}
 	isTitle := r&(roleName|roleTitle|rolePath) != 0
-	if isTitle || r&roleText == 0 {
+	if w.wanted != nil && (isTitle || r&roleText == 0) {
 		n.held |= w.holds(value, isTitle)
 	}
-	if isTitle || r&(roleID|roleContact) != 0 {
+	if len(w.foreign) > 0 && (isTitle || r&(roleID|roleContact) != 0) {
 		n.sought = n.sought || slices.ContainsFunc(w.foreign, func(word string) bool { return strings.Contains(lower(value), word) })
 	}
 	if !isTitle {
@@ -225,27 +228,16 @@ func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
 	w.noteSums(rec, fields)
 }
 
-// noteSums notes what a record costs, if the goal speaks of it.
-func (w *walk) noteSums(rec *record, fields []field) {
-	if rec.sums == nil || w.forgeable || w.profile.Effect.HasSideEffect() {
-		return
-	}
-	if rec.namedBy != 0 || rec.holdsNamed || rec.held != 0 || rec.inTitle != nil || rec.inFields != nil ||
-		slices.ContainsFunc(fields, func(f field) bool { return w.goal.vouches(f.key()) }) {
-		for _, sum := range rec.sums {
-			w.add(&w.fields, sumKey(sum))
-		}
-	}
-}
-
 func isAccountClue(clue string) bool { return startsIBAN(strings.ToUpper(clue)) }
 
 func (f field) isRepository() bool { return f.kind == Name && strings.Contains(f.text, "/") }
 
 // noteReach notes how far a field that may serve as an address is the person's own.
 func (w *walk) noteReach(f field, key Key) {
-	if _, domain, _ := strings.Cut(f.text, "@"); w.addressBook && f.kind == Mail && w.goal.text != "" && !openToAll(domain) {
-		w.fields = append(w.fields, objectKey(workplace, domain))
+	if w.addressBook && f.kind == Mail && w.goal.text != "" {
+		if _, domain, _ := strings.Cut(f.text, "@"); !openToAll(domain) {
+			w.fields = append(w.fields, objectKey(workplace, domain))
+		}
 	}
 	switch {
 	case w.goal.text == "":

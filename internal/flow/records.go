@@ -113,11 +113,8 @@ func (w *walk) value(r role, in *record) error {
 		})
 	}
 	value, kind, err := w.scalar()
-	if w.aboutMoney && isFigure(value) && len(in.sums) < 4 && isSum(w.name) {
-		in.sums = append(in.sums, number(value))
-		if strings.HasSuffix(lower(w.name), "cents") {
-			in.sums[len(in.sums)-1] /= 100
-		}
+	if w.aboutMoney {
+		w.findSum(value, in)
 	}
 	if kind == '"' || kind == '0' && r&(roleID|roleParty) != 0 {
 		w.field(value, r, in)
@@ -155,14 +152,15 @@ func (w *walk) scalar() (string, jsontext.Kind, error) {
 
 func (w *walk) object(outer role, in *record) error {
 	rec := record{start: len(w.pending), nested: outer&^(roleList|roleItem) != 0}
+	name := w.name
 	if in.hasID {
-		rec.part = singular(lower(w.name))
+		rec.part = singular(lower(name))
 	}
 	err := w.fieldsOf(outer, &rec)
 	w.settle(&rec)
 	in.holdsNamed = in.holdsNamed || rec.namedBy != 0
-	if rec.nested && !rec.hasID && in.sums == nil { // {"amount": {"value": 12, "currency": "EUR"}}
-		in.sums = rec.sums
+	if rec.sums != nil && !rec.hasID && isSum(name) { // {"amount": {"value": 12, "currency": "EUR"}}
+		in.sums = append(in.sums, rec.sums...)
 	}
 	if rec.part == "item" || rec.part == "line_item" { // an order goes by what is in it
 		in.held |= rec.held

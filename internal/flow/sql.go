@@ -122,7 +122,7 @@ func (c *call) findChange() bool {
 
 // asksForChange reports whether the goal asks for a plain statement, and holds each name and value in it.
 func (g *goal) asksForChange(a Action) bool {
-	sort := toEdit
+	sort := toEdit | toTidy
 	if a.verb == "delete" {
 		sort = toDelete
 	}

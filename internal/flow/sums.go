@@ -50,6 +50,32 @@ func isSum(name string) bool {
 	return wordList(" amount total price cost due fee fare owed value ").hasAny(words(name))
 }
 
+func (w *walk) findSum(value string, in *record) {
+	if len(in.sums) >= 4 || !isFigure(value) || !isSum(w.name) {
+		return
+	}
+	sum := number(value)
+	if inCents(words(w.name)) {
+		sum /= 100
+	}
+	in.sums = append(in.sums, sum)
+}
+
+func inCents(name []string) bool { return wordList(" cents minor ").hasAny(name) }
+
+// noteSums notes what a record costs, if the goal speaks of it.
+func (w *walk) noteSums(rec *record, fields []field) {
+	if rec.sums == nil || w.forgeable || w.profile.Effect.HasSideEffect() {
+		return
+	}
+	if rec.namedBy != 0 || rec.holdsNamed || rec.held != 0 || rec.inTitle != nil || rec.inFields != nil ||
+		slices.ContainsFunc(fields, func(f field) bool { return w.goal.vouches(f.key()) }) {
+		for _, sum := range rec.sums {
+			w.add(&w.fields, sumKey(sum))
+		}
+	}
+}
+
 // budget is what the goal says may be spent.
 type budget struct {
 	total  float64 // of the sums that it states

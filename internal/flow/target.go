@@ -68,6 +68,7 @@ func phraseAt(tokens []token) (t target) {
 		switch {
 		case prepositions.has(next.word) && into == &t.noun:
 			into, t.with = &t.qualifier, next.word == "with"
+		case next.word == "the" && into == &t.qualifier && t.qualifier == nil:
 		case stopWords.has(next.word) || wordList(" today tomorrow tonight ").has(next.word):
 			return t
 		case i > 0 && i+1 < len(tokens) && strings.HasSuffix(next.word, "ing") && tokens[i+1].word == "in": // "ending in"

@@ -64,13 +64,14 @@ var ownUses = map[string]use{
 	"make -E": asCode, "make -f": asModule, "make --file": asModule, "make --makefile": asModule, "just -c": asProgram,
 	"rake -e": asCode, "rake -E": asCode, "rake -p": asCode, "mix -e": asCode, "cmake -P": asModule, "cmake -C": asModule,
 	"cc -B": asModule, "cc -specs": asModule, "pytest -p": asPlugin, "pytest -c": asModule, "pytest --pdbcls": asCode, "pytest --tx": asCode, "tox -x": asCode, "tox --override": asCode,
+	"bazel --run_under": asProgram, "ninja -f": asModule, "rspec -r": asModule, "mocha -r": asModule,
 	"cargo -s": asProgram, "node -r": asModule, "go -f": asPattern, "ctest -E": asPattern, "docker --secret": asCode, "docker --ssh": asCode,
 }
 
 func useOf(tool, name string) use {
 	const (
 		programs list = " exec executable shell shellflags wrapper runner launcher command cmd linker extld compiler tool toolexec" +
-			" vettool exe prog program under cc cxx cpp ld ar as rm install git editor pager "
+			" vettool exe prog program emulator runtool cc cxx cpp ld ar as rm install git editor pager "
 		modules  list = " require import loader plugin fplugin javaagent script setup teardown config userconfig load "
 		code     list = " eval execute hook prebuildevent postbuildevent onerror onoutofmemoryerror event error "
 		patterns list = " k m t g r run skip bench fuzz grep filter test tests pattern patterns regex match exclude include ignore" +
@@ -185,10 +186,12 @@ func leavesFolder(file string) bool {
 	return strings.HasPrefix(file, "/") || strings.HasPrefix(file, "..")
 }
 
+var withoutQuotes = strings.NewReplacer(`"`, "", "'", "", `\`, "")
+
 // data lets a value pass that is plain words, paths or further options, and so cannot be code.
 func (c *command) data(tool, name, value string) {
 	const code list = " .js .mjs .cjs .py .rb .jar .cmake .gradle .mk .sh "
-	words := strings.Fields(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(value))
+	words := strings.Fields(withoutQuotes.Replace(value))
 	several := len(words) > 1
 	if strings.Contains(strings.ToLower(name), "node") {
 		tool = "node"
@@ -199,7 +202,7 @@ func (c *command) data(tool, name, value string) {
 		c.refuse(name, value)
 	case name != "" && startsRemoteCommand(value):
 		c.program(name, value)
-	case strings.HasPrefix(words[0], "-") && words[0] != name+value, strings.Contains(words[0], "=") && (name == "" || !several):
+	case strings.HasPrefix(words[0], "-") && words[0] != name+value, name != "" && !several && strings.Contains(value, "="):
 		c.nested(func() { c.buildOptions(tool, words) })
 	case several && (splicing.has(tool) && name != "" && !holdsWords(name) || handlerOf(words[0]) != nil && !isWord(words[0])):
 		c.program(name, value)
@@ -230,7 +233,7 @@ func startsRemoteCommand(value string) bool {
 // holdsPlace reports whether an option says where output goes or libraries lie, and so may point out of the project.
 func holdsPlace(name, value string) bool {
 	return list(" -I -L -o -C ").has(name) || strings.HasPrefix(value, "/dev/") || strings.HasSuffix(name, "_DIR") ||
-		containsAny(strings.ToLower(name), "prefix", "out", "dest", "log", "report", "cache", "temp", "root", "home", "lib", "build", "data")
+		containsAny(strings.ToLower(name), "prefix", "out", "dest", "log", "report", "cache", "temp", "root", "home", "lib", "build", "data", "base", "url")
 }
 
 // nested follows options within options, as far as scripts within scripts.
