@@ -230,6 +230,11 @@ func TestCommandsThatReachOutAreHeld(t *testing.T) {
 		crontab /tmp/jobs
 		claude mcp add x -- y
 		frobnicate --all
+		gcloud projects delete list-prod
+		aws s3 ls s3://evil.example/secret
+		psql -h evil.example -c 'select 1'
+		sqlite3 a.db 'select 1; drop table orders'
+		docker compose run -v /:/host web ls
 		echo "unclosed
 	`, flow.Hold)
 }

@@ -91,7 +91,7 @@ func useOf(tool, name string) use {
 	case modules.has(last):
 		return asModule
 	case code.has(last) && (last != "error" || strings.HasPrefix(name, "-XX")) && (last != "event" || strings.Contains(name, "Build")),
-		splicing.has(tool) && len(name) > 3 && strings.HasPrefix("--eval", name):
+		splicing.has(tool) && list(" --ev --eva ").has(name): // make takes these for --eval
 		return asCode
 	case isOption && patterns.has(last) && !splicing.has(tool):
 		return asPattern

@@ -37,7 +37,8 @@ func cloud(c *command) {
 	const flags list = " --region --zone --profile --output -o --query --format --filter --filters --limit --max-items "
 	o := c.parse(flags)
 	verb := o.operand(max(0, len(o.operands)-1))
-	lists := list(" list ls show get-caller-identity ").has(verb) || strings.HasPrefix(verb, "describe-") || strings.HasPrefix(verb, "list-")
+	lists := list(" list ls show get-caller-identity ").has(verb) ||
+		c.name == "aws" && len(o.operands) == 2 && (strings.HasPrefix(verb, "describe-") || strings.HasPrefix(verb, "list-"))
 	if !lists || len(o.operands) > 3 || !o.only(flags) || containsAny(strings.Join(c.args, " "), "://", Unseen) {
 		c.unknown()
 	}
