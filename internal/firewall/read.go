@@ -146,7 +146,7 @@ func (c *call) observe(req api.ReadRequest, flagged bool) (read store.Read, page
 		}
 	}
 	add := func(reader flow.Profile, texts []string) {
-		facts := flow.Observe(reader, flow.Reading{Texts: texts, Flagged: flagged, Goal: s.Task.Goal})
+		facts := flow.Observe(reader, flow.Reading{Texts: texts, Flagged: flagged, Goal: s.Task.Goal, Arguments: c.Arguments})
 		read.Facts.Prose = append(read.Facts.Prose, facts.Prose...)
 		read.Facts.Links = append(read.Facts.Links, facts.Links...)
 		read.Facts.Fields = append(read.Facts.Fields, facts.Fields...)
