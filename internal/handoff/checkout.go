@@ -14,14 +14,14 @@ import (
 	"memmoat/internal/agents"
 )
 
-// A difference is one path as a checkpoint has it, where the index has something else.
+// A difference is one path as a checkpoint has it, where the present tree has something else.
 type difference struct {
 	mode, hash, path string
-	missing, extra   bool // only the checkpoint has it, or only the index
+	missing, extra   bool // only the checkpoint has it, or only the present tree
 }
 
-func (r repository) differences(ctx context.Context, checkpoint string) (all []difference, _ error) {
-	raw, err := r.git(ctx, "", "diff-index", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules", checkpoint, "--")
+func (r repository) differences(ctx context.Context, checkpoint, present string) (all []difference, _ error) {
+	raw, err := r.git(ctx, "", "diff-tree", "-r", "--raw", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules", checkpoint, present, "--")
 	for pair := range slices.Chunk(splitZero(raw), 2) {
 		fields := strings.Fields(pair[0][1:]) // ":oldmode newmode oldhash newhash status"
 		all = append(all, difference{mode: fields[0], hash: fields[2], path: pair[1], missing: fields[4] == "D", extra: fields[4] == "A"})
@@ -31,7 +31,11 @@ func (r repository) differences(ctx context.Context, checkpoint string) (all []d
 
 // stageObstacles adds the ignored files that going to the checkpoint would overwrite.
 func (r repository) stageObstacles(ctx context.Context, checkpoint string) error {
-	differences, err := r.differences(ctx, checkpoint)
+	present, err := r.git(ctx, "", "write-tree")
+	if err != nil {
+		return err
+	}
+	differences, err := r.differences(ctx, checkpoint, present)
 	var obstacles []string
 	for _, d := range differences {
 		for name := d.path; d.missing && name != "."; name = path.Dir(name) {
@@ -46,11 +50,11 @@ func (r repository) stageObstacles(ctx context.Context, checkpoint string) error
 	return err
 }
 
-// checkOut takes the work tree from the index's state to the checkpoint's, and
+// checkOut takes the work tree from the present checkpoint to another, and
 // returns how many files it changed. It leaves clients' settings alone, and
 // names them: an agent may roll back, and they can start programs.
-func (r repository) checkOut(ctx context.Context, checkpoint string) (changed int, left []string, _ error) {
-	differences, err := r.differences(ctx, checkpoint)
+func (r repository) checkOut(ctx context.Context, checkpoint, present string) (changed int, left []string, _ error) {
+	differences, err := r.differences(ctx, checkpoint, present)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -99,26 +103,42 @@ func (r repository) apply(ctx context.Context, differences []difference) error {
 	if len(differences) == 0 {
 		return nil
 	}
-	var entries strings.Builder
-	for _, d := range differences {
-		fmt.Fprintf(&entries, "%s %s\t%s\x00", d.mode, d.hash, d.path)
-	}
 	from, err := r.git(ctx, "", "write-tree")
 	if err != nil {
 		return err
 	}
-	target := repository{r.root, r.index + "-target"}
-	if err := copyIndex(r.index, target.index); err != nil {
+	target, to, err := r.with(ctx, differences)
+	if err != nil {
 		return err
 	}
-	if _, err := target.git(ctx, entries.String(), "update-index", "-z", "--index-info"); err != nil {
+	if _, err := r.git(ctx, "", "read-tree", "-m", "-u", from, to); err != nil {
 		return err
 	}
-	to, err := target.git(ctx, "", "write-tree")
-	if err == nil {
-		_, err = r.git(ctx, "", "read-tree", "-m", "-u", from, to)
+	// read-tree passes over a file that has only gained CRLF line ends.
+	var kept strings.Builder
+	for _, d := range differences {
+		if !d.extra && !d.missing {
+			kept.WriteString("./" + d.path + "\x00")
+		}
 	}
+	_, err = target.git(ctx, kept.String(), "checkout-index", "--force", "-z", "--stdin")
 	return err
+}
+
+// with returns a copy of the index that has the differences, and its tree.
+func (r repository) with(ctx context.Context, differences []difference) (changed repository, tree string, err error) {
+	var entries strings.Builder
+	for _, d := range differences {
+		fmt.Fprintf(&entries, "%s %s\t%s\x00", d.mode, d.hash, d.path)
+	}
+	changed = repository{r.root, r.index + "-changed"}
+	if err = copyIndex(r.index, changed.index); err == nil {
+		_, err = changed.git(ctx, entries.String(), "update-index", "-z", "--index-info")
+	}
+	if err == nil {
+		tree, err = changed.git(ctx, "", "write-tree")
+	}
+	return changed, tree, err
 }
 
 // isSettings includes a link in the place of a client's folder.

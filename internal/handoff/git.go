@@ -116,7 +116,7 @@ func (r repository) stage(ctx context.Context) (left []string, _ error) {
 
 // commit makes a checkpoint of the index.
 func (r repository) commit(ctx context.Context, message string) (string, error) {
-	tree, err := r.git(ctx, "", "write-tree")
+	tree, err := r.exactTree(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -305,6 +305,39 @@ func TestRollbackLosesNothingAndLeavesBranchAndIndexAlone(t *testing.T) {
 	}
 }
 
+func TestRollbackKeepsLineEnds(t *testing.T) {
+	for _, attributes := range []string{"* text=auto eol=lf\n", "* text=auto\n", "* text\n"} {
+		t.Run(attributes, func(t *testing.T) {
+			w := newWorkshop(t)
+			before := map[string]string{"edited.bat": "a\r\nb\r\n", "dir/deleted.txt": "a\r\nb\n", "same.txt": "a\r\n", "to-lf.txt": "a\r\n", "to-crlf.txt": "a\n"}
+			w.put(before)
+			w.put(map[string]string{".gitattributes": attributes})
+			w.git("add", ".")
+			w.git("commit", "--quiet", "-m", "first")
+			s := w.session("a", "fix it")
+			s.write(text("Run the tests"))
+			after := map[string]string{"edited.bat": "c\r\n", "dir/deleted.txt": "", "to-lf.txt": "a\n", "to-crlf.txt": "a\r\n", "new.txt": "n\r\n"}
+			w.put(after)
+			back := s.rollback(0)
+			if w.want(before); back.Changed != len(after) {
+				t.Errorf("changed %d files, want %d", back.Changed, len(after))
+			}
+			s.rollback(back.Saved.ID)
+			w.want(after)
+		})
+	}
+}
+
+func TestACheckpointPassesGitsFilters(t *testing.T) {
+	w := newWorkshop(t)
+	w.git("config", "filter.hide.clean", "git hash-object --stdin")
+	w.put(map[string]string{".gitattributes": "* text=auto eol=lf\nprivate.txt filter=hide\n", "private.txt": strings.Repeat("in the clear\r\n", 20)})
+	written := w.session("a", "fix it").write(text("Run the tests"))
+	if stored := w.git("show", written.Commit+":private.txt"); strings.Contains(stored, "in the clear") {
+		t.Errorf("the checkpoint holds %q", stored)
+	}
+}
+
 func TestACheckpointTakesUntrackedFilesUpTo32MB(t *testing.T) {
 	w := newWorkshop(t)
 	w.put(map[string]string{"taken.bin": "x", "left.bin": "x"})

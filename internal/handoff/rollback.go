@@ -83,7 +83,7 @@ func (d Desk) rollTree(ctx context.Context, repo repository, r *RolledBack) erro
 	if r.Saved, err = d.copyEntry(ctx, api.HandoffSaved, api.HandoffRef{Commit: present}); err != nil {
 		return err
 	}
-	changed, left, err := repo.checkOut(ctx, r.To.Commit)
+	changed, left, err := repo.checkOut(ctx, r.To.Commit, present)
 	if err != nil {
 		return fmt.Errorf("%w; the state before is handoff %d", err, r.Saved.ID)
 	}
