@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -28,7 +29,18 @@ func (s Server) IsMemmoat() bool { return s.runs("serve") }
 func (s Server) IsProxied() bool { return s.runs("proxy") }
 
 func (s Server) runs(subcommand string) bool {
-	return len(s.Args) > 0 && s.Args[0] == subcommand && IsBinary(s.Command)
+	at := s.subcommandAt()
+	return at < len(s.Args) && s.Args[at] == subcommand && IsBinary(s.Command)
+}
+
+// subcommandAt counts the arguments that memmoat's global flags take up.
+func (s Server) subcommandAt() (at int) {
+	for ; at < len(s.Args) && strings.HasPrefix(s.Args[at], "--"); at++ {
+		if s.Args[at] == "--home" {
+			at++
+		}
+	}
+	return at
 }
 
 // ProxyArgs are the arguments of "memmoat proxy" that say what it fronts.
@@ -61,7 +73,9 @@ func (s Server) ProxyArgs() (ProxyArgs, error) {
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.StringVar(&p.Home, "home", "", "")
 	p.Bind(flags)
-	err := flags.Parse(s.Args[1:])
+	flags.Bool("json", false, "")
+	at := s.subcommandAt()
+	err := flags.Parse(slices.Concat(s.Args[:at], s.Args[at+1:]))
 	p.Command = flags.Args()
 	return p, err
 }

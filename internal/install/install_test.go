@@ -245,6 +245,19 @@ func TestWhatThePersonSetUpStays(t *testing.T) {
 	m.same(original, m.get(m.config))
 }
 
+func TestHomeMayComeBeforeTheSubcommand(t *testing.T) {
+	for _, home := range []string{`"--home", "/old"`, `"--home=/old"`} {
+		m := newMachine(t, "claude-desktop", `{"mcpServers": {"notes": {"command": "memmoat", "args": [`+home+`, "proxy", "--", "notes-server"]}}}`)
+		m.PinHome = true
+		m.install()
+		servers, err := m.client.Servers("")
+		m.check(err)
+		notes := servers[slices.IndexFunc(servers, agents.Server.IsProxied)]
+		m.same([]string{"--home", m.Home, "proxy", "--", "notes-server"}, notes.Args)
+		m.same("notes-server", notes.Unwrap().Command)
+	}
+}
+
 func TestServersThatWouldBreakAreLeftAlone(t *testing.T) {
 	const servers = `"a": {"type": "ws", "url": "wss://a.example"}, "b": {"type": "http", "url": "https://b.example", "headersHelper": "x"}`
 	m := newMachine(t, "claude-code", `{"mcpServers": {`+servers+`}}`)

@@ -101,16 +101,20 @@ func (e *editor) repoint(entry agents.Entry) bool {
 	if end := slices.Index(flags, "--"); end >= 0 {
 		flags = flags[:end]
 	}
-	at, home := 1, []string(nil)
-	if i := slices.Index(flags, "--home"); i >= 0 && i+1 < len(flags) {
-		at, home = i, flags[i:i+2]
+	at, words, home := 1, 0, []string(nil)
+	for i, flag := range slices.Backward(flags) { // the first is memmoat's
+		if folder, joined := strings.CutPrefix(flag, "--home="); joined {
+			at, words, home = i, 1, []string{"--home", folder}
+		} else if flag == "--home" && i+1 < len(flags) {
+			at, words, home = i, 2, flags[i:i+2]
+		}
 	}
 	if entry.Command == e.Binary && slices.Equal(home, e.arguments()) {
 		return false
 	}
 	line := e.commandLine(entry.Node)
 	line.splice(0, 0, commandWords(entry)[1:]...)
-	line.splice(at, len(home), e.arguments()...)
+	line.splice(at, words, e.arguments()...)
 	line.setProgram(e.Binary)
 	return true
 }
