@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json/jsontext"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"slices"
@@ -171,15 +169,4 @@ func portableName(name string) string {
 		return name
 	}
 	return fmt.Sprintf("%.*s_%s", limit-10, plain, portableID(name))
-}
-
-// objectSchema adds the members that MCP lets a tool omit and providers demand.
-func objectSchema(schema jsontext.Value) jsontext.Value {
-	members := map[string]jsontext.Value{"type": jsontext.Value(`"object"`), "properties": jsontext.Value("{}")}
-	err := json.Unmarshal(schema, &members)
-	whole, _ := json.Marshal(members, json.Deterministic(true))
-	if err != nil || members == nil {
-		return jsontext.Value(`{"type":"object","properties":{}}`)
-	}
-	return whole
 }

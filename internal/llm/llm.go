@@ -100,11 +100,16 @@ type Reply struct {
 }
 
 // Decode reads the answer to a request with a Schema into v. Models that cannot
-// be held to a schema tend to wrap the object in prose or a code fence.
+// be held to a schema tend to wrap the object in prose or a code fence, and some
+// think aloud before it.
 func (r Reply) Decode(v any) error {
-	first, last := strings.Index(r.Text, "{"), strings.LastIndex(r.Text, "}")
+	text := strings.TrimSpace(r.Text)
+	if strings.HasPrefix(text, "<think>") {
+		_, text, _ = strings.Cut(text, "</think>")
+	}
+	first, last := strings.Index(text, "{"), strings.LastIndex(text, "}")
 	if first < 0 || last < first {
 		return errors.New("the answer holds no JSON object")
 	}
-	return json.Unmarshal([]byte(r.Text[first:last+1]), v)
+	return json.Unmarshal([]byte(text[first:last+1]), v)
 }

@@ -22,7 +22,7 @@ import (
 
 var tools = []llm.Tool{
 	{Name: "files.read/v2", Schema: jsontext.Value(`{"type":"object","properties":{"path":{"type":"string"}}}`)},
-	{Name: "9" + strings.Repeat("long", 30), Schema: jsontext.Value(`{"type":"object"}`)},
+	{Name: "9" + strings.Repeat("long", 30), Schema: jsontext.Value(`{"oneOf":[{"properties":{"id":{"type":"string"}},"required":["id"]},{"required":["url"]}]}`)},
 }
 
 func useTools(p llmtest.Prompt) llmtest.Answer {
@@ -145,6 +145,8 @@ func TestFailures(t *testing.T) {
 		"key echoed":   {401, "X", "", `{"error":{"message":"bad key ` + llmtest.Key + `\u001b[2J"}}`, `the key was refused: status 401: bad key [key]\x1b[2J`, 1},
 		"overloaded":   {529, "Retry-After-Ms", "1", "", "status 529", 4},
 		"long wait":    {429, "Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat), "", "try again in", 1},
+		"wait in body": {429, "X", "", `{"error":{"message":"quota","details":[{"links":[]},{"retryDelay":"300.2s"}]}}`, "try again in 5m0s", 1},
+		"wrong path":   {404, "X", "", "404 page not found", "/chat/completions was not found (are base_url", 1},
 		"no credit":    {429, "X", "", `{"error":{"code":"insufficient_quota","message":"pay"}}`, "pay", 1},
 		"redirect":     {307, "Location", elsewhere.URL, "", "status 307", 1},
 		"web page":     {200, "X", "", "<html>", "is base_url right?", 1},
@@ -166,6 +168,57 @@ func TestFailures(t *testing.T) {
 				t.Errorf("got %v after %d requests", err, requests.Load())
 			}
 		})
+	}
+}
+
+// sentBy returns the body of the request that follows a first answer.
+func sentBy(t *testing.T, provider string, req llm.Request, events ...string) (body string) {
+	t.Helper()
+	m := serve(t, provider, "", func(w http.ResponseWriter, r *http.Request) {
+		data, _ := io.ReadAll(r.Body)
+		body = string(data)
+		w.Header().Set("Content-Type", "text/event-stream")
+		for _, event := range append(events, "[DONE]") {
+			fmt.Fprintf(w, "data: %s\n\n", event)
+		}
+	})
+	for range 2 {
+		reply, err := m.Chat(t.Context(), req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		req.Messages = append(req.Messages, reply.Message)
+	}
+	return body
+}
+
+func TestAStreamedThoughtGoesBackWhole(t *testing.T) {
+	var events []string
+	for _, piece := range []string{
+		`{"type":"reasoning.text","index":0,"text":"Two ","signature":""}`, `{"type":"reasoning.text","index":0,"text":"steps."}`,
+		`{"type":"reasoning.text","index":0,"signature":"signed"}`, `{"type":"reasoning.encrypted","index":0,"data":"sealed"}`,
+	} {
+		events = append(events, `{"choices":[{"delta":{"content":".","reasoning_details":[`+piece+`]}}]}`)
+	}
+	want := `[{"index":0,"signature":"signed","text":"Two steps.","type":"reasoning.text"},{"data":"sealed","index":0,"type":"reasoning.encrypted"}]`
+	if body := sentBy(t, "openrouter", llm.Ask("", "hi"), events...); !strings.Contains(body, want) {
+		t.Errorf("sent %s", body)
+	}
+}
+
+func TestASchemasAlternativesBecomeItsProperties(t *testing.T) {
+	req := llm.Ask("", "hi")
+	req.Tools = []llm.Tool{{Name: "find", Schema: jsontext.Value(`{"properties":{"id":{"type":"string"}},"anyOf":[{"properties":{"id":{"minLength":1}}},{"properties":{"url":{}}}]}`)}}
+	if body := sentBy(t, "openai", req); !strings.Contains(body, `"parameters":{"properties":{"id":{"type":"string"},"url":{}},"type":"object"}`) {
+		t.Errorf("sent %s", body)
+	}
+}
+
+func TestThinkingAloudIsNotTheAnswer(t *testing.T) {
+	var verdict map[string]bool
+	reply := llm.Reply{Text: "\n<think>Is it {\"pass\": false}? No.</think>\n{\"pass\": true}"}
+	if err := reply.Decode(&verdict); err != nil || !verdict["pass"] {
+		t.Errorf("got %v, %v", verdict, err)
 	}
 }
 

@@ -77,7 +77,7 @@ func openAIMessages(req Request) []object {
 			message["reasoning_content"] = turn.Reasoning
 		}
 		if turn.Thoughts != nil {
-			message["reasoning_details"] = turn.Thoughts
+			message["reasoning_details"] = wholeThoughts(turn.Thoughts)
 		}
 		var calls []object
 		for _, c := range turn.Calls {
@@ -87,6 +87,30 @@ func openAIMessages(req Request) []object {
 		}
 	}
 	return messages
+}
+
+// wholeThoughts joins the pieces in which OpenRouter streams a block of reasoning.
+// The signature, which comes last, is good only for the whole text.
+func wholeThoughts(pieces []jsontext.Value) (blocks []object) {
+	var text strings.Builder
+	for _, raw := range pieces {
+		var piece object
+		_ = json.Unmarshal(raw, &piece, lenient) // what is no object stays null
+		last := len(blocks) - 1
+		if last < 0 || piece["type"] != "reasoning.text" || blocks[last]["type"] != piece["type"] ||
+			fmt.Sprint(blocks[last]["index"]) != fmt.Sprint(piece["index"]) {
+			blocks, last = append(blocks, piece), last+1
+			text.Reset()
+		}
+		if more, ok := piece["text"].(string); ok {
+			text.WriteString(more)
+			blocks[last]["text"] = text.String()
+		}
+		if signature, _ := piece["signature"].(string); signature != "" {
+			blocks[last]["signature"] = signature
+		}
+	}
+	return blocks
 }
 
 type openAIDelta struct {

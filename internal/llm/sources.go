@@ -57,6 +57,9 @@ func (s Sources) Chosen(names ...string) ([]Model, error) {
 // Resolve returns the model named as PROVIDER or PROVIDER/MODEL, even if its key is missing.
 func (s Sources) Resolve(name string) (Model, error) {
 	providerName, modelName, _ := strings.Cut(name, "/")
+	if providerName == "" {
+		return Model{}, fmt.Errorf("%q names no provider: give PROVIDER or PROVIDER/MODEL", name)
+	}
 	p := findProvider(strings.ToLower(providerName))
 	settings := s.settings(p)
 	m, err := s.connect(p, settings)

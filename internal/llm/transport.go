@@ -165,10 +165,12 @@ func statusError(resp *http.Response) error {
 	switch code := resp.StatusCode; {
 	case code == http.StatusUnauthorized:
 		return fmt.Errorf("the key was refused: %w", err)
+	case code == http.StatusNotFound:
+		return fmt.Errorf("%s was not found (are base_url and the model right?): %w", resp.Request.URL, err)
 	case bytes.Contains(data, []byte("insufficient_quota")): // a 429 that waiting does not cure
 		return err
 	case code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500:
-		return transient{err, retryAfter(resp.Header)}
+		return transient{err, cmp.Or(retryAfter(resp.Header), retryDelay(data))}
 	}
 	return err
 }
@@ -184,6 +186,24 @@ func retryAfter(h http.Header) time.Duration {
 	}
 	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
 		return max(0, time.Until(at))
+	}
+	return 0
+}
+
+// retryDelay is Gemini's Retry-After, which it gives only in the body.
+func retryDelay(data []byte) time.Duration {
+	var body struct {
+		Error struct {
+			Details []struct {
+				Delay string `json:"retryDelay"`
+			} `json:"details"`
+		} `json:"error"`
+	}
+	_ = json.Unmarshal(data, &body, lenient) // other providers' errors have no such part
+	for _, detail := range body.Error.Details {
+		if delay, err := time.ParseDuration(detail.Delay); err == nil && delay > 0 {
+			return delay
+		}
 	}
 	return 0
 }

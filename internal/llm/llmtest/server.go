@@ -148,6 +148,7 @@ func (c *checker) decode(v any) {
 
 func (c *checker) needObjectSchema(schema object) {
 	c.need(schema["type"] == "object" && schema["properties"] != nil, "a tool's schema must be an object with properties")
+	c.need(schema["oneOf"] == nil && schema["anyOf"] == nil && schema["allOf"] == nil, "a tool's schema cannot have oneOf, anyOf or allOf at the top level")
 }
 
 // needStrict applies the rules that OpenAI and Anthropic set for answer schemas.
