@@ -79,6 +79,9 @@ const (
 	ReachAddress Reach = "address" // those addresses, always
 )
 
+// Reaches lists the reaches, the narrowest first.
+func Reaches() []Reach { return []Reach{ReachOnce, ReachTask, ReachProject, ReachAddress} }
+
 // DecideRequest is the person's answer.
 type DecideRequest struct {
 	ID      string `json:"id"`

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"encoding/json/jsontext"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -75,7 +77,10 @@ func (a *app) gateDecideCommand(approve bool) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "deny ID", Short: "Refuse a held call", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			req := api.DecideRequest{ID: args[0], Approve: approve, Reach: api.Reach(reach)}
+			req := api.DecideRequest{ID: args[0], Approve: approve, Reach: api.Reach(strings.ToLower(reach))}
+			if approve && !slices.Contains(api.Reaches(), req.Reach) {
+				return fmt.Errorf("there is no --scope %.20q: use one of %v", reach, api.Reaches())
+			}
 			return a.askAndShow(cmd, api.Decide, req, func(p *printer, gate api.Gate) {
 				if approve {
 					p.line(good, "Approved %s (%s). It runs now if the agent is waiting, or else when it tries again.", gate.ID, gate.Tool)

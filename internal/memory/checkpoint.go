@@ -133,10 +133,16 @@ func (s *Service) findCheckpoint(ctx context.Context, caller api.Caller, req api
 			return m.State == api.Active && (req.Name == "" || m.Key == req.Name)
 		})
 	}
-	if err != nil || len(found) == 0 || !ownsCheckpoint(caller, found[0]) {
-		return nil, cmp.Or(err, api.Errorf(api.NotFound, "there is no checkpoint %.80q to resume, unless it is in quarantine", cmp.Or(req.ID, req.Name, "at all")))
+	switch name := cmp.Or(req.ID, req.Name); {
+	case err != nil:
+		return nil, err
+	case len(found) > 0 && ownsCheckpoint(caller, found[0]):
+		return found[0], nil
+	case name == "":
+		return nil, api.Errorf(api.NotFound, "there is no checkpoint to resume, unless one is in quarantine")
+	default:
+		return nil, api.Errorf(api.NotFound, "there is no checkpoint %.80q to resume, unless it is in quarantine", name)
 	}
-	return found[0], nil
 }
 
 // loadValue completes a checkpoint. Other memories come with their value.
