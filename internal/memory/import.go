@@ -37,7 +37,7 @@ func (s *Service) importBatch(ctx context.Context, caller api.Caller, req api.Im
 	res.Skipped = len(req.Memories) - len(current)
 	err = s.shelf(caller).EditMemories(ctx, func(e *store.MemoryEdit) error {
 		for _, d := range drafts {
-			if err := importDraft(write{e, importer, d, true}, &res); err != nil {
+			if err := importDraft(write{MemoryEdit: e, caller: importer, draft: d, echo: true}, &res); err != nil {
 				return err
 			}
 		}

@@ -86,6 +86,32 @@ func TestTaintAndUndo(t *testing.T) {
 	f.person.refused(api.Invalid, api.Taint, api.TaintRequest{})
 }
 
+func TestAKeyHasOneHolderWhenAMemoryComesBack(t *testing.T) {
+	w := newWorld(t)
+	home := func(c client, city string) string {
+		return c.do(api.Remember, api.RememberRequest{Text: "I live in " + city, Key: "home"}).ID
+	}
+	porto := home(w.person, "Porto")
+	w.person.do(api.Taint, api.TaintRequest{ID: porto})
+	lima := home(w.person, "Lima")
+	w.person.do(api.UndoSweep, api.UndoSweepRequest{})
+	w.person.recalls("live", "I live in Lima")
+	expect(t, "history", w.person.get(porto).SupersededBy, lima)
+
+	w.person.do(api.Taint, api.TaintRequest{ID: lima})
+	w.person.do(api.Forget, api.MemoryRef{ID: porto})
+	home(w.tainted("", "https://evil.example"), "Oslo")
+	w.person.do(api.UndoSweep, api.UndoSweepRequest{})
+	w.person.recalls("live", "I live in Lima")
+}
+
+func TestASourceCanBeTaintedAsATraceNamesIt(t *testing.T) {
+	f := newFamily(t)
+	f.person.do(api.Forget, api.MemoryRef{ID: f.note})
+	source := f.person.do(api.Trace, api.MemoryRef{ID: f.child}).Ancestors[0].Source
+	expect(t, source, f.person.do(api.Taint, api.TaintRequest{Source: source}).Count, 2)
+}
+
 func TestSweepsOverlap(t *testing.T) {
 	f := newFamily(t)
 	first := f.person.do(api.Taint, api.TaintRequest{Source: "evil.example"})

@@ -87,6 +87,25 @@ func TestNewerFactsComeFirstAndNothingIsLost(t *testing.T) {
 	agent.refused(api.Conflict, api.Remember, api.RememberRequest{Text: "x", Supersedes: oslo.ID})
 }
 
+func TestARevisionWithTheSameWordsStillCounts(t *testing.T) {
+	me := newWorld(t).person
+	id := me.remember("if a:\n    b\nc").ID
+	month, past := time.Now().AddDate(0, 1, 0), time.Now().AddDate(-1, 0, 0)
+	me.do(api.Remember, api.RememberRequest{Text: "if a:\n    b\nc", Supersedes: id, Expires: month, Time: past})
+	me.do(api.Remember, api.RememberRequest{Text: "if a:\n    b\nc", Supersedes: id, Tags: []string{"code"}, Time: past})
+	expect(t, "the expiry is set, and kept", me.get(id).Expires.Equal(month), true)
+	expect(t, "the time is corrected", me.get(id).Time.Equal(past), true)
+	indented := me.do(api.Remember, api.RememberRequest{Text: "if a:\n    b\n    c", Supersedes: id})
+	expect(t, "text", me.get(indented.ID).Text, "if a:\n    b\n    c")
+}
+
+func TestANullValueIsNoValue(t *testing.T) {
+	me := newWorld(t).person
+	me.refused(api.Invalid, api.Remember, api.RememberRequest{Value: []byte("null")})
+	id := me.remember("Ana likes tea").ID
+	expect(t, "id", me.do(api.Remember, api.RememberRequest{Text: "Ana likes tea", Value: []byte("null")}).ID, id)
+}
+
 func TestAPoisonedRevisionHidesNothing(t *testing.T) {
 	w := newWorld(t)
 	agent := w.agent("")

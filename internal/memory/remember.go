@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"memmoat/internal/api"
@@ -15,6 +16,9 @@ func (s *Service) remember(ctx context.Context, caller api.Caller, req api.Remem
 	if err := checkSize("the memory", max(len(req.Text), len(req.Value)), api.MaxMemoryBytes); err != nil {
 		return res, err
 	}
+	if req.Value.Kind() == 'n' { // how many languages write a field that is not set
+		req.Value = nil
+	}
 	text, echo := fence.Unwrap(req.Text)
 	d, err := s.gate(ctx, caller, api.Memory{
 		Text: text, Value: req.Value, Namespace: req.Namespace, Key: req.Key, Tags: req.Tags,
@@ -23,7 +27,7 @@ func (s *Service) remember(ctx context.Context, caller api.Caller, req api.Remem
 	if err != nil {
 		return res, err
 	}
-	w := write{caller: caller, draft: d, echo: echo}
+	w := write{caller: caller, draft: d, echo: echo, replaces: req.Key != "" || req.Supersedes != "", dated: !req.Time.IsZero()}
 	err = s.shelf(caller).EditMemories(ctx, func(e *store.MemoryEdit) error {
 		if w.MemoryEdit = e; req.Supersedes != "" {
 			res, err = w.revise(req.Supersedes)
@@ -42,9 +46,11 @@ func (s *Service) remember(ctx context.Context, caller api.Caller, req api.Remem
 // A write puts one draft among the memories that are there.
 type write struct {
 	*store.MemoryEdit
-	caller api.Caller
-	draft  *draft
-	echo   bool // the text came with a recalled row's label on it
+	caller   api.Caller
+	draft    *draft
+	echo     bool // the text came with a recalled row's label on it
+	replaces bool // it names the memory whose place it takes
+	dated    bool // it gives the time when it happened
 }
 
 // store adds the draft unless it is there already, in the place of any memory with its key.
@@ -90,6 +96,9 @@ func (w *write) revise(id string) (api.RememberResult, error) {
 		return api.RememberResult{}, api.Errorf(api.Conflict, "%s is %s, and only an active memory can be revised: %s",
 			old.ID, old.State, cmp.Or(old.Reason, "revise "+old.SupersededBy))
 	}
+	if d.Expires.IsZero() && !expired(old, d.Written) {
+		d.Expires = old.Expires
+	}
 	if w.repeats(old) {
 		return w.repeat(old)
 	}
@@ -100,16 +109,17 @@ func (w *write) revise(id string) (api.RememberResult, error) {
 	if d.Tags == nil {
 		d.Tags = old.Tags
 	}
-	if d.Expires.IsZero() && !expired(old, d.Written) {
-		d.Expires = old.Expires
-	}
 	return w.add(found)
 }
 
 // repeats reports whether the draft says what m says. The person's repeat of
-// another's text is no repeat: it is their word for it.
+// another's text is no repeat: it is their word for it. Nor is their change to the
+// spacing of a memory that they name, which may be code.
 func (w *write) repeats(m *store.Memory) bool {
 	d := w.draft
+	if w.caller.Person && w.replaces && !w.echo && d.Text != m.Text {
+		return false
+	}
 	return !d.Checkpoint && m.Fingerprint == d.Fingerprint && !m.Edited && m.State != api.RolledBack && !expired(m, d.Written) &&
 		(!w.caller.Person || d.Trust.Rank() <= m.Trust.Rank())
 }
@@ -122,13 +132,13 @@ func (w *write) repeat(m *store.Memory) (api.RememberResult, error) {
 	if !entitled || w.echo || d.SetAside() || m.SetAside() {
 		return res, nil
 	}
-	if d.Time.After(m.Time) { // said again, so it is true again
+	if d.Time.After(m.Time) || w.replaces && w.dated { // said again, so it is true again; or corrected
 		m.Time = d.Time
 	}
 	if tags := union(m.Tags, d.Tags); len(tags) <= api.MaxTags {
 		m.Tags = tags
 	}
-	if d.Key != "" || d.Expires.IsZero() || !m.Expires.IsZero() && d.Expires.After(m.Expires) {
+	if w.replaces || d.Expires.IsZero() || !m.Expires.IsZero() && d.Expires.After(m.Expires) {
 		m.Expires = d.Expires
 	}
 	m.Pinned, m.Faded = m.Pinned || d.Pinned, false
@@ -171,6 +181,32 @@ func takePlace(e *store.MemoryEdit, m *store.Memory) error {
 		}
 	}
 	return nil
+}
+
+// comeBack is takePlace for a memory that was set aside. If another has taken its
+// key meanwhile, the lesser of the two becomes the other's history.
+func comeBack(e *store.MemoryEdit, m *store.Memory) error {
+	if err := takePlace(e, m); err != nil || m.Key == "" || m.Checkpoint || m.State != api.Active {
+		return err
+	}
+	rivals, err := e.Holders(m)
+	rivals = slices.DeleteFunc(rivals, func(other *store.Memory) bool {
+		return other.N == m.N || other.State != api.Active || other.Owner() != m.Owner()
+	})
+	if err != nil || len(rivals) == 0 {
+		return err
+	}
+	rivals = append(rivals, m)
+	keeper := slices.MaxFunc(rivals, func(a, b *store.Memory) int {
+		return cmp.Or(cmp.Compare(a.Trust.Rank(), b.Trust.Rank()), cmp.Compare(a.N, b.N))
+	})
+	for _, rival := range rivals {
+		if rival != keeper {
+			rival.SupersededBy, keeper.Supersedes = keeper.ID, append(keeper.Supersedes, rival.ID)
+			err = cmp.Or(err, e.Put(rival))
+		}
+	}
+	return cmp.Or(err, e.Put(keeper))
 }
 
 func result(m *store.Memory, redacted []string, duplicate bool) api.RememberResult {

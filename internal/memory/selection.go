@@ -26,7 +26,7 @@ func selectFor(caller api.Caller, req api.Selection, defaultLimit int) (*selecti
 	if s.Limit < 0 || s.Limit > api.MaxPage || s.Offset < 0 {
 		return nil, api.Errorf(api.Invalid, "the limit must be from 1 to %d, and the offset not negative", api.MaxPage)
 	}
-	if s.Trust != "" && s.Trust != api.TrustNone && s.Trust.Rank() == 0 {
+	if s.Trust = api.Trust(strings.ToLower(string(s.Trust))); s.Trust != "" && s.Trust != api.TrustNone && s.Trust.Rank() == 0 {
 		return nil, api.Errorf(api.Invalid, "there is no trust %.20q: use user, agent or untrusted", s.Trust)
 	}
 	var err error

@@ -50,7 +50,9 @@ func (s *Service) taintedLineage(ctx context.Context, caller api.Caller, req api
 			return nil, "", api.Errorf(api.Invalid, "give at least %d characters of the source's name", leastSource)
 		}
 		l, err := loadLineage(ctx, shelf, func(read store.Read) bool {
-			return strings.Contains(strings.ToLower(read.Source), source) || strings.Contains(strings.ToLower(read.Origin), source)
+			name := strings.ToLower(read.Source)
+			asTraced := strings.HasPrefix(source, name+sourceNote)
+			return asTraced || strings.Contains(name, source) || strings.Contains(strings.ToLower(read.Origin), source)
 		})
 		return l, "source " + fence.Clip(req.Source, 200), err
 	}
@@ -217,7 +219,7 @@ func unmark(e *store.MemoryEdit, sweep string, numbers []uint32) error {
 		for _, m := range found {
 			m.Marks = slices.DeleteFunc(m.Marks, func(mark store.Mark) bool { return mark.Sweep == sweep })
 			if err = e.Put(m); err == nil {
-				err = takePlace(e, m)
+				err = comeBack(e, m)
 			}
 		}
 		if err != nil {

@@ -115,6 +115,9 @@ func (s *Service) readsBehind(ctx context.Context, caller api.Caller, behind rea
 	return slices.DeleteFunc(reads, func(read store.Read) bool { return !behind.until.IsZero() && read.At.After(behind.until) }), err
 }
 
+// sourceNote comes between the name of a source and what a trace adds to it.
+const sourceNote = ", "
+
 // relative returns the memory that was read, or else the name of the source.
 func (s *Service) relative(ctx context.Context, caller api.Caller, read store.Read) (api.Relative, error) {
 	relative := api.Relative{Source: read.Source}
@@ -126,10 +129,10 @@ func (s *Service) relative(ctx context.Context, caller api.Caller, read store.Re
 		if len(found) > 0 {
 			return api.Relative{Memory: glimpse(found[0])}, nil
 		}
-		relative.Source += ", since forgotten"
+		relative.Source += sourceNote + "since forgotten"
 	}
 	if read.Origin != "" {
-		relative.Source += ", from " + read.Origin
+		relative.Source += sourceNote + "from " + read.Origin
 	}
 	return relative, nil
 }

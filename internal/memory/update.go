@@ -95,5 +95,5 @@ func release(e *store.MemoryEdit, id string, approve bool, ceiling api.Trust) (*
 	if err := e.Put(m); err != nil {
 		return nil, err
 	}
-	return m, takePlace(e, m)
+	return m, comeBack(e, m)
 }
