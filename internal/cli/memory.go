@@ -71,6 +71,16 @@ func (a *app) reviseCommand() *cobra.Command {
 		return args[1:]
 	})
 	cmd.Use, cmd.Short, cmd.Args = "revise ID TEXT", "Replace a memory's text, and keep the old one as history", cobra.MinimumNArgs(2)
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		// The core takes each of these for something that was left out.
+		if args[0] == "" {
+			return errors.New("the id is empty")
+		}
+		if expires := cmd.Flag("expires").Value.String(); strings.EqualFold(expires, "never") {
+			return errors.New("a revision keeps its expiry: lift it with `memmoat memory expire ID never`")
+		}
+		return nil
+	}
 	return cmd
 }
 

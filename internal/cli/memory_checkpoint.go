@@ -13,7 +13,7 @@ import (
 
 func (a *app) checkpointCommand() *cobra.Command {
 	list := func(cmd *cobra.Command, args []string) error {
-		return a.actAndShow(cmd, false, api.Checkpoints, api.CheckpointsRequest{Name: cmp.Or(args...)}, func(p *printer, res api.MemoriesResult) {
+		return a.actAndShow(cmd, false, api.Checkpoints, api.CheckpointsRequest{Name: cmp.Or(args...), Limit: api.MaxPage}, func(p *printer, res api.MemoriesResult) {
 			if len(res.Memories) == 0 {
 				p.line(plain, "No checkpoints.")
 				return

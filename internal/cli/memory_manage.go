@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -31,11 +32,15 @@ func (a *app) listMemoriesCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a.onlyLooks = true
 		return a.actAndShow(cmd, false, api.Memories, req, func(p *printer, res api.MemoriesResult) {
-			if len(res.Memories) == 0 {
+			switch {
+			case len(res.Memories) > 0:
+				printMemories(p, res.Memories)
+			case req.Namespace != "" || req.Trust != "" || len(req.Tags)+req.Offset > 0:
+				p.line(plain, "No memory matches.")
+			default:
 				p.line(plain, "No memories. Add one with `memmoat remember TEXT`.")
-				return
 			}
-			if printMemories(p, res.Memories); res.Next != "" {
+			if res.Next != "" {
 				p.line(dim, "There may be more: add --offset %d.", req.Offset+len(res.Memories))
 			}
 		})
@@ -135,10 +140,13 @@ func (a *app) updateCommands() []*cobra.Command {
 		command("pin ID", "Rank a memory higher, and never let it fade", cobra.ExactArgs(1), pin(true)),
 		command("unpin ID", "Take a pin off", cobra.ExactArgs(1), pin(false)),
 		command("tag ID [TAG...]", "Set a memory's tags", cobra.MinimumNArgs(1), func(req *api.UpdateMemoryRequest, tags []string) error {
-			req.Tags = &tags
+			req.Tags = new(strings.FieldsFunc(strings.Join(tags, ","), func(r rune) bool { return r == ',' })) // as --tag does
 			return nil
 		}),
 		command("expire ID {TIME | 30d | never}", "Set when a memory stops being recalled", cobra.ExactArgs(2), func(req *api.UpdateMemoryRequest, args []string) error {
+			if strings.TrimSpace(args[0]) == "" {
+				return errors.New("the time is empty: give one, or never")
+			}
 			expires, err := moment.Ahead(args[0])
 			req.Expires = &expires
 			return err

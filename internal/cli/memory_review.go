@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -22,10 +23,24 @@ func (a *app) quarantineCommand() *cobra.Command {
   memmoat quarantine drop m7b9q`,
 	}
 	drop := a.forgetCommand()
-	drop.Use = "drop ID..."
+	drop.Use, drop.Short, drop.Example, drop.PreRunE = "drop ID...", "Erase quarantined memories for good", "", a.checkSetAside
 	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List what is in quarantine, and why", Args: cobra.NoArgs, RunE: list},
 		a.showMemoryCommand(), a.reviewCommand("release"), drop)
 	return cmd
+}
+
+// checkSetAside keeps a mistyped id from erasing a memory that is in use.
+func (a *app) checkSetAside(cmd *cobra.Command, ids []string) error {
+	for _, id := range ids {
+		res, err := a.ask(cmd, api.GetMemory, api.MemoryRef{ID: id})
+		if err != nil {
+			return err
+		}
+		if m := res.Memory; m.State != api.Quarantined && m.State != api.RolledBack {
+			return fmt.Errorf("%s is %s, not quarantined, so nothing was erased: `memmoat forget` erases any memory", m.ID, m.State)
+		}
+	}
+	return nil
 }
 
 func printQuarantine(p *printer, res api.MemoriesResult) {
@@ -37,6 +52,9 @@ func printQuarantine(p *printer, res api.MemoriesResult) {
 		p.line(bold, "%s  %s  from %s", m.ID, when(m.Written), m.Provenance.Origin)
 		p.indented(1, warn, "%s", m.Reason)
 		p.indented(1, plain, "%s", fence.Clip(cmp.Or(m.Text, "(checkpoint "+m.Key+")"), 300))
+	}
+	if res.Next != "" {
+		p.line(warn, "These are the latest %d. More may appear as you settle them.", len(res.Memories))
 	}
 	p.line(dim, "Next: memmoat quarantine show ID, release ID or drop ID.")
 }
