@@ -39,7 +39,7 @@ in MEMMOAT_DATABASE or the config. The old store is left as it is.`,
 				if url != cfg.Database {
 					p.line(plain, "To use it, set MEMMOAT_DATABASE, or `database` in %s, and restart the agents that memmoat guards.", cfg.Path())
 				}
-				p.line(plain, "Every server needs a copy of %s. %s was not changed.", keyring.Path(cfg.Home), store.SQLitePath(cfg.Home))
+				p.line(plain, "Every server needs a copy of %s. %s was not changed; keep it if you use the vault or saved runs, which are sealed with its key.", keyring.Path(cfg.Home), store.SQLitePath(cfg.Home))
 			})
 		},
 	}

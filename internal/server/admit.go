@@ -14,7 +14,7 @@ import (
 // checkSite refuses what a web page could send: a request from another origin,
 // or to a name that the page's owner has pointed at this machine.
 func (s *Server) checkSite(r *http.Request) error {
-	host := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
+	host := withoutPort(r.Host)
 	_, socket := r.Context().Value(http.LocalAddrContextKey).(*net.UnixAddr)
 	same := func(name string) bool { return strings.EqualFold(name, host) }
 	known := socket || same("localhost") || net.ParseIP(host) != nil || slices.ContainsFunc(s.Hosts, same) ||
@@ -27,6 +27,18 @@ func (s *Server) checkSite(r *http.Request) error {
 		return api.Errorf(api.Denied, "requests from web pages of other origins are refused")
 	}
 	return nil
+}
+
+// hostName takes the name out of NAME, NAME:PORT or a URL.
+func hostName(address string) string {
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
+		address = u.Host
+	}
+	return withoutPort(address)
+}
+
+func withoutPort(host string) string {
+	return strings.TrimSuffix((&url.URL{Host: host}).Hostname(), ".")
 }
 
 // admit finds the request's token and counts the request against its limits.

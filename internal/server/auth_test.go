@@ -228,6 +228,13 @@ func TestATokenHandsOnNoMoreThanItHas(t *testing.T) {
 	apitest.Refused(t, m.as(child.Secret), api.Status, api.Empty{}, api.Unauthenticated)
 }
 
+func TestAnotherTenantsLeakedTokenIsNamedAndNotRevoked(t *testing.T) {
+	m := newTeam(t)
+	leaked := m.scoped("b")
+	m.want(http.StatusNotFound, "--tenant b", m.send("POST /v1/"+api.RevokeToken.Name, m.scoped("a", api.ScopeAdmin), `{"id":"`+leaked+`"}`))
+	m.want(http.StatusOK, "session", m.send("POST /v1/status", leaked, ""))
+}
+
 func TestATokenExpires(t *testing.T) {
 	t.Parallel()
 	m := newTeam(t)
@@ -237,14 +244,14 @@ func TestATokenExpires(t *testing.T) {
 }
 
 func TestWebPagesAreRefused(t *testing.T) {
-	m := newTeam(t, func(s *setup) { s.Hosts = []string{"memmoat.example"} })
+	m := newTeam(t, func(s *setup) { s.Hosts = []string{"memmoat.example", "port.example:7437", "https://url.example/"} })
 	token := m.scoped("a")
 	for _, header := range [][]string{{"Host", "evil.example"}, {"Host", "localhost.evil.example"}, {"Origin", "https://evil.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"}, {"Sec-Fetch-Site", "cross-site"}} {
 		for _, route := range []string{"POST /v1/status", "POST /mcp", "GET /healthz"} {
 			m.want(http.StatusForbidden, "denied", m.send(route, token, "", header...))
 		}
 	}
-	for _, header := range [][]string{{"Host", "localhost:7437"}, {"Host", "[::1]:7437"}, {"Host", "MemMoat.example."}, {"Origin", m.url}} {
+	for _, header := range [][]string{{"Host", "localhost:7437"}, {"Host", "[::1]:7437"}, {"Host", "MemMoat.example."}, {"Host", "port.example:7437"}, {"Host", "url.example"}, {"Origin", m.url}} {
 		m.want(http.StatusOK, "session", m.send("POST /v1/status", token, "", header...))
 	}
 }

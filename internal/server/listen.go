@@ -16,7 +16,11 @@ const DefaultAddress = "127.0.0.1:7437"
 // Listen listens on HOST:PORT or unix:PATH, and returns the address for clients.
 // Beyond this machine it insists on tokens, and on TLS unless plaintext is set.
 func (s *Server) Listen(address string, plaintext bool) (_ net.Listener, url string, _ error) {
-	if path, ok := strings.CutPrefix(address, "unix:"); ok {
+	path, isSocket := strings.CutPrefix(address, "unix:")
+	if path == "" {
+		return nil, "", fmt.Errorf("the address to listen on is empty: give HOST:PORT, such as %s, or unix:PATH", DefaultAddress)
+	}
+	if isSocket {
 		listener, err := listenUnix(path)
 		return listener, address, err
 	}

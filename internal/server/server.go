@@ -53,6 +53,10 @@ type Server struct {
 // New returns a server for c, which nothing may have used yet.
 func New(c *core.Core, options Options) (*Server, error) {
 	s := &Server{Options: options, core: c, limits: newLimits(c.Store), metrics: newMetrics(), refusals: rate.NewLimiter(5, 100)}
+	s.Hosts = nil
+	for _, address := range options.Hosts {
+		s.Hosts = append(s.Hosts, hostName(address))
+	}
 	for _, settings := range c.Config.Webhooks {
 		hook, err := newWebhook(settings, s.Log, s.metrics)
 		if err != nil {

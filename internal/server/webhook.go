@@ -65,7 +65,10 @@ func newWebhook(settings config.Webhook, log *slog.Logger, m *metrics) (*webhook
 	}
 	secret := settings.Secret
 	if name, ok := strings.CutPrefix(secret, "$"); ok {
-		secret = os.Getenv(name)
+		name = strings.Trim(name, "{}")
+		if secret = os.Getenv(name); secret == "" {
+			return nil, fmt.Errorf("a webhook's secret is to come from the variable %s, which is not set", name)
+		}
 	}
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
 	if err != nil || len(key) < minSecretSize {

@@ -19,8 +19,8 @@ func (s *Service) openJob(ctx context.Context, caller api.Caller, req api.JobReq
 	switch {
 	case strings.TrimSpace(req.Prompt) == "":
 		return api.Job{}, api.Errorf(api.Invalid, "a job needs a prompt")
-	case req.Seconds > int64(maxJobLife.Seconds()):
-		return api.Job{}, api.Errorf(api.Invalid, "a job lasts at most 7 days")
+	case req.Seconds < 0 || req.Seconds > int64(maxJobLife.Seconds()):
+		return api.Job{}, api.Errorf(api.Invalid, "a job lasts from a second to 7 days")
 	}
 	t, err := s.derive(ctx, caller, api.TokenRequest{
 		Name: req.Name, Agent: req.Agent, Ceiling: cmp.Or(req.Ceiling, api.TrustNone), Seconds: cmp.Or(req.Seconds, int64(jobLife.Seconds())),

@@ -150,7 +150,10 @@ func public(tokens []store.Token) (result api.TokensResult) {
 }
 
 func (s *Service) revoke(ctx context.Context, caller api.Caller, req api.TokenID) (api.TokensResult, error) {
-	if claim, err := s.Parse(req.ID); err == nil && claim.Tenant == caller.Tenant {
+	if claim, err := s.Parse(req.ID); err == nil {
+		if claim.Tenant != caller.Tenant {
+			return api.TokensResult{}, api.Errorf(api.NotFound, "that token belongs to tenant %s: revoke it on the server's machine, with --tenant %[1]s", claim.Tenant)
+		}
 		req.ID = claim.id // whoever finds a leaked token has its text, not its id
 	}
 	revoked, err := s.store.Tenant(caller.Tenant).RevokeToken(ctx, req.ID, time.Now())
