@@ -17,7 +17,7 @@ let turn = 0;
 
 function route() {
   const [name, ...rest] = location.hash.slice(1).split("/");
-  return { name: Object.hasOwn(pages, name) ? name : "held", argument: decodeURIComponent(rest.join("/")) };
+  return { name: Object.hasOwn(pages, name) ? name : "held", argument: new URLSearchParams(`=${rest.join("/")}`).get("") }; // decodeURIComponent throws at a bare %
 }
 
 function drawNavigation(current) {

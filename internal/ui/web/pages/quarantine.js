@@ -1,5 +1,5 @@
 import { ask } from "../api.js";
-import { action, empty, h, soft, table, when } from "../dom.js";
+import { action, empty, soft, table, when } from "../dom.js";
 import { drop, memoryCard } from "./memories.js";
 
 const release = (memory) => action("Release", async () => {
@@ -22,6 +22,6 @@ export default {
     memories.length
       ? memories.map((memory) => memoryCard(memory, release(memory), drop(memory)))
       : empty("Quarantine is empty", "Flagged notes land here, and so does all that came from a source that you mark as poisoned."),
-    next && soft("These are the latest. More appear as you settle them, and ", h("code", {}, "memmoat quarantine"), " lists them all."),
+    next && soft("These are the latest. More appear as you settle them."),
   ],
 };
