@@ -86,7 +86,7 @@ func Open(ctx context.Context, options Options) (*Moat, error) {
 		return nil, err
 	}
 	dir, _ := os.Getwd() // without one there is no project, which only means more holds
-	return &Moat{backend, api.Caller{Tenant: cfg.Tenant, Dir: dir}}, nil
+	return &Moat{backend, api.Caller{Tenant: cfg.Tenant, Dir: dir, State: cfg.Home}}, nil
 }
 
 // Close writes the audit records that are waiting, and closes the store.

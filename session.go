@@ -70,9 +70,9 @@ func (s *Session) Call(ctx context.Context, tool Tool, arguments []byte) error {
 }
 
 // Await waits at most so long for the person's decision on a held call, and
-// reports whether they approved it.
+// reports whether they approved it. A blocked call has no gate, and is never approved.
 func (s *Session) Await(ctx context.Context, gate *Gate, wait time.Duration) bool {
-	return approval.Waiter{Agent: s.conn, Wait: wait}.Await(ctx, *gate).State == api.GateApproved
+	return gate != nil && approval.Waiter{Agent: s.conn, Wait: wait}.Await(ctx, *gate).State == api.GateApproved
 }
 
 // Read reports what a tool returned, and gives the text to show the model: the
