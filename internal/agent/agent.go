@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"memmoat/internal/llm"
 )
@@ -93,7 +94,7 @@ func incomplete(reply llm.Reply) error {
 	switch {
 	case reply.Truncated:
 		return ErrTruncated
-	case reply.Text == "":
+	case strings.TrimSpace(reply.Text) == "":
 		return fmt.Errorf("%s gave an empty answer", reply.Author)
 	}
 	return nil

@@ -22,7 +22,7 @@ func TestParse(t *testing.T) {
 	want := Definition{Name: "triage", Model: "ollama/qwen3:8b", Tools: []string{"read_*", "search"}, MaxSteps: 3, Instructions: "Sort.\n\n---\nThen stop."}
 	for _, text := range []string{
 		"---\nname: triage\nmodel: ollama/qwen3:8b\ntools: [read_*, search]\nmax_steps: 3\nrecall: false\n---\nSort.\n\n---\nThen stop.\n",
-		"\r\n--- \r\n# mine\r\nName: 'triage'\r\ncolor: blue\r\n\r\nmodel: ollama/qwen3:8b\r\nTOOLS: read_*, search\r\nmax_steps: 3\r\nrecall: no\r\n---\r\n\r\nSort.\r\n\r\n---\r\nThen stop.",
+		"\r\n--- \r\n# mine\r\nName: 'triage'\r\ncolor: blue\r\n\r\nmodel: ollama/qwen3:8b\r\nTOOLS: read_*, search\r\nmax-steps: 3\r\nrecall: no\r\n---\r\n\r\nSort.\r\n\r\n---\r\nThen stop.",
 	} {
 		got, err := Parse(text)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -44,6 +44,7 @@ func TestParse(t *testing.T) {
 		"---\nmax_steps: 0\n---\nGo.":         "at least 1",
 		"---\ntools: 'a['\n---\nGo.":          "syntax error",
 		"---\ndisallowedTools: rm\n---\nGo.":  "not supported",
+		"---\ndisallowed-tools: rm\n---\nGo.": "not supported",
 		strings.Repeat("x", MaxDefinition+1):  "at most",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), cause) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"memmoat/internal/api"
 	"memmoat/internal/fence"
@@ -56,6 +57,7 @@ func (c *Chat) Close() {
 // Ask adds the person's words, after the memories that they call up. With no
 // words, it starts the agent on its instructions, or picks up where it stopped.
 func (c *Chat) Ask(ctx context.Context, text string) error {
+	text = strings.TrimSpace(text)
 	if last := len(c.History) - 1; text == "" && last >= 0 {
 		if c.History[last].Author == "" || len(c.History[last].Calls) > 0 {
 			return nil

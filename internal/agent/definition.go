@@ -36,6 +36,9 @@ func Assistant() Definition {
 	}
 }
 
+// unspaced makes max_steps, max-steps and maxSteps one key, so that no spelling lifts a limit.
+var unspaced = strings.NewReplacer("_", "", "-", "")
+
 // Parse reads an agent file. It ignores keys that are for other programs.
 func Parse(text string) (Definition, error) {
 	if len(text) > MaxDefinition {
@@ -51,12 +54,12 @@ func Parse(text string) (Definition, error) {
 	}
 	d := Definition{MaxSteps: DefaultMaxSteps, Recall: true, Instructions: strings.TrimSpace(body)}
 	for key, node := range keys {
-		switch strings.ToLower(key) {
+		switch unspaced.Replace(strings.ToLower(key)) {
 		case "name":
 			err = node.Decode(&d.Name)
 		case "model":
 			err = node.Decode(&d.Model)
-		case "max_steps":
+		case "maxsteps":
 			if err = node.Decode(&d.MaxSteps); err == nil && d.MaxSteps < 1 {
 				err = errors.New("must be at least 1")
 			}

@@ -14,6 +14,7 @@ import (
 	"memmoat/internal/collab"
 	"memmoat/internal/fence"
 	"memmoat/internal/llm"
+	"memmoat/internal/moment"
 )
 
 // toolless returns a team that has no tools and keeps no journal.
@@ -95,7 +96,7 @@ func (a *app) showOpinions(opinions []collab.Opinion, left int) error {
 
 func (a *app) briefCommand() *cobra.Command {
 	var flags modelFlags
-	var since time.Duration
+	var since string
 	var save bool
 	cmd := &cobra.Command{
 		Use:   "brief",
@@ -103,19 +104,23 @@ func (a *app) briefCommand() *cobra.Command {
 		Long:  "With no language model chosen, lists them instead.",
 		Args:  cobra.NoArgs,
 		Example: `  memmoat brief
-  memmoat brief --since 168h --save`,
+  memmoat brief --since 7d --save`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			from, err := moment.Ago(since)
+			if err != nil {
+				return err
+			}
 			person, err := a.person(cmd.Context())
 			if err != nil {
 				return err
 			}
-			recent, err := collab.Gather(cmd.Context(), person, time.Now().Add(-since))
+			recent, err := collab.Gather(cmd.Context(), person, from)
 			if err != nil {
 				return err
 			}
 			team, err := a.toolless(cmd, flags)
 			if errors.Is(err, llm.ErrNoModel) && !save || len(recent.Memories)+len(recent.Events) == 0 {
-				return a.show(recent, func(p *printer) { printRecent(p, recent, since) })
+				return a.show(recent, func(p *printer) { printRecent(p, recent, from) })
 			}
 			if err != nil {
 				return err
@@ -128,7 +133,7 @@ func (a *app) briefCommand() *cobra.Command {
 		},
 	}
 	flags.bind(cmd)
-	cmd.Flags().DurationVar(&since, "since", 24*time.Hour, "look back so far")
+	cmd.Flags().StringVar(&since, "since", "24h", "look back to a `time`, or so far, such as 7d")
 	cmd.Flags().BoolVar(&save, "save", false, "also remember the brief")
 	return cmd
 }
@@ -144,8 +149,8 @@ func printBrief(p *printer, brief collab.Brief) {
 	}
 }
 
-func printRecent(p *printer, recent collab.Recent, since time.Duration) {
-	p.line(bold, "In the last %v: memories %d, notable events %d.", since, len(recent.Memories), len(recent.Events))
+func printRecent(p *printer, recent collab.Recent, since time.Time) {
+	p.line(bold, "Since %s: memories %d, notable events %d.", when(since), len(recent.Memories), len(recent.Events))
 	var rows [][]string
 	for _, m := range recent.Memories {
 		rows = append(rows, []string{when(m.Written), m.ID, string(m.Trust), fence.Clip(m.Text, 100)})

@@ -223,6 +223,9 @@ func (r *liveRun) once(ctx context.Context, text string) error {
 	}
 	report, err := chat.Reply(ctx)
 	if err := r.end(ctx, report.State, err); err != nil {
+		if report.Answer != "" { // it was paid for, and with --json it has not been shown
+			err = errors.Join(err, r.show(report, func(*printer) {}))
+		}
 		return fmt.Errorf("%w\nTo go on: memmoat run --resume %s", err, r.run.ID)
 	}
 	r.footer(report.Trust, report.Cost, report.Held)

@@ -18,7 +18,6 @@ func (a *app) sessionsCommand() *cobra.Command {
 		Use: "list", Short: "List runs, chats and collaborations, the latest first", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.listRuns(limit) },
 	}
-	list.Flags().IntVar(&limit, "limit", 20, "list at most so many")
 	withRun := func(use, short string, do func(cmd *cobra.Command, runs agent.Runs, id string) error) *cobra.Command {
 		return &cobra.Command{Use: use + " SESSION", Short: short, Args: cobra.ExactArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 			runs, err := a.runs()
@@ -46,11 +45,19 @@ func (a *app) sessionsCommand() *cobra.Command {
 		}
 		return a.show(map[string]string{"stopped": id}, func(p *printer) { p.line(good, "Stopped %s.", id) })
 	})
-	remove := withRun("rm", "Delete a session's journal", func(_ *cobra.Command, runs agent.Runs, id string) error { return runs.Remove(id) })
+	remove := withRun("rm", "Delete a session's journal", func(_ *cobra.Command, runs agent.Runs, id string) error {
+		if err := runs.Remove(id); err != nil {
+			return err
+		}
+		return a.show(map[string]string{"deleted": id}, func(p *printer) { p.line(good, "Deleted %s.", id) })
+	})
 
 	cmd := &cobra.Command{
 		Use: "sessions", Short: "List, follow and stop the agents that memmoat runs",
 		Example: "  memmoat sessions\n  memmoat sessions logs ID", Args: cobra.NoArgs, RunE: list.RunE,
+	}
+	for _, c := range []*cobra.Command{cmd, list} {
+		c.Flags().IntVar(&limit, "limit", 20, "list at most so many")
 	}
 	cmd.AddCommand(list, logs, kill, remove)
 	return cmd

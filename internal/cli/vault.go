@@ -36,8 +36,7 @@ No command prints a value.`,
 	}, &cobra.Command{
 		Use: "list", Short: "List the entries' names", Args: cobra.NoArgs, RunE: withVault(a.vaultList),
 	}, &cobra.Command{
-		Use: "delete NAME", Aliases: []string{"rm"}, Short: "Remove an entry", Args: cobra.ExactArgs(1),
-		RunE: withVault(func(v vault.Vault, args []string) error { return v.Delete(args[0]) }),
+		Use: "delete NAME", Aliases: []string{"rm"}, Short: "Remove an entry", Args: cobra.ExactArgs(1), RunE: withVault(a.vaultDelete),
 	})
 	return cmd
 }
@@ -58,6 +57,14 @@ func (a *app) vaultSet(v vault.Vault, args []string) error {
 		return err
 	}
 	return a.show(map[string]string{"stored": name}, func(p *printer) { p.line(good, "Stored %s.", name) })
+}
+
+func (a *app) vaultDelete(v vault.Vault, args []string) error {
+	if err := v.Delete(args[0]); err != nil {
+		return err
+	}
+	name := strings.ToUpper(args[0])
+	return a.show(map[string]string{"deleted": name}, func(p *printer) { p.line(good, "Deleted %s.", name) })
 }
 
 func (a *app) readUnseen(name string) (string, error) {

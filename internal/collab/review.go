@@ -61,7 +61,14 @@ func Waiting(ctx context.Context, person api.Conn, dir string) ([]Item, error) {
 		return nil, err
 	}
 	for _, m := range memories.Memories {
-		items = append(items, Item{"memory", m.ID, m.Reason, "Origin: " + m.Provenance.Origin + "\n" + m.Text})
+		if m.Checkpoint { // a list leaves out its state, which may be the flagged part
+			whole, err := api.GetMemory.Do(ctx, person, api.MemoryRef{ID: m.ID})
+			if err != nil {
+				return nil, err
+			}
+			m = whole.Memory
+		}
+		items = append(items, Item{"memory", m.ID, m.Reason, "Origin: " + m.Provenance.Origin + "\n" + m.Text + "\n" + string(m.Value)})
 	}
 	drift, err := files.Check(ctx, person, files.Selection{Dir: dir})
 	for _, change := range drift.Changes {
