@@ -5,6 +5,7 @@ import type { RecallOptions, Recalled, Remembered, RememberOptions, ToolDefiniti
 export * from "./types.js";
 
 const timeoutMs = 60_000;
+const maxWaitMs = 600_000; // the server waits no longer
 
 export interface ClientOptions {
   /** Default: MEMMOAT_SERVER, or http://127.0.0.1:7437. */
@@ -17,15 +18,26 @@ export interface ClientOptions {
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
+// JSON.stringify alone throws at a bigint, and hides all that a Map or a Set holds.
+const toJSON = (value: unknown): string | undefined =>
+  JSON.stringify(value, (_, part: unknown) => (typeof part === "bigint" ? String(part) : part instanceof Map || part instanceof Set ? [...part] : part));
+
+// The text of an iterator or a stream would come later, and never pass through Read.
+const isLazy = (result: unknown): boolean => result instanceof Iterator || result instanceof Response || Symbol.asyncIterator in Object(result);
+
 /** A connection to `memmoat server`. */
 export class Client {
   readonly #base: string;
   readonly #headers: Record<string, string> = { "Content-Type": "application/json" };
 
   constructor({ url = process.env.MEMMOAT_SERVER, token = process.env.MEMMOAT_TOKEN, session }: ClientOptions = {}) {
-    this.#base = `${(url || "http://127.0.0.1:7437").replace(/\/$/, "")}/v1/`;
+    [url, token] = [url?.trim() || "http://127.0.0.1:7437", token?.trim()];
+    if (!/^https?:\/\//i.test(url)) throw new TypeError("the server's address must be an http or https URL");
+    // fetch would refuse the header, and quote it in a message for the model.
+    if (token && /[^!-~]/.test(token)) throw new TypeError("the token holds a space or a character that no token has");
+    this.#base = `${url.replace(/\/$/, "")}/v1/`;
     if (token) this.#headers.Authorization = `Bearer ${token}`;
-    if (session) this.#headers["Memmoat-Session"] = session;
+    if (session) this.#headers["Memmoat-Session"] = session.replace(/[^ -~]+/g, encodeURIComponent); // a header is ASCII
   }
 
   /** Runs any operation of the API, such as "memory/list". */
@@ -33,10 +45,11 @@ export class Client {
     let response: Response, body: unknown;
     try {
       const signal = AbortSignal.timeout(timeoutMs + waitMs);
-      response = await fetch(this.#base + operation, { method: "POST", headers: this.#headers, body: JSON.stringify(request), redirect: "error", signal });
+      response = await fetch(this.#base + operation, { method: "POST", headers: this.#headers, body: toJSON(request), redirect: "error", signal });
       body = await response.json();
     } catch (cause) {
-      throw new MemmoatError("unavailable", `cannot reach memmoat at ${this.#base}: ${messageOf(cause)}`, { cause });
+      const reason = messageOf((cause as Error).cause ?? cause); // fetch's own is "fetch failed"
+      throw new MemmoatError("unavailable", `cannot reach memmoat at ${this.#base}: ${reason}`, { cause });
     }
     if (response.ok) return body as Result;
     const { code = "unavailable", message = `status ${response.status}` } = body as { code?: string; message?: string };
@@ -73,7 +86,7 @@ export class Client {
     const { name, description, inputSchema } = definition;
     return async (input, ...rest): Promise<Awaited<Output> | string> => {
       const call = { tool: name, definition: { name, description, inputSchema }, arguments: input };
-      const refusal = await this.#refusal(call, waitMs);
+      const refusal = await this.#refusal(call, Math.round(Math.min(waitMs, maxWaitMs)));
       if (refusal) return refusal;
       let result: Awaited<Output>;
       try {
@@ -82,7 +95,8 @@ export class Client {
         await this.invoke("read", { ...call, parts: [{ text: messageOf(error), prose: true }] }); // it reaches the model too
         throw error;
       }
-      const text = typeof result === "string" ? result : (JSON.stringify(result) ?? "");
+      if (isLazy(result)) throw new TypeError(`${name} must return its whole result`);
+      const text = typeof result === "string" ? result : (toJSON(result) ?? "");
       const { warning, withhold } = await this.invoke<{ warning?: string; withhold?: boolean }>("read", { ...call, parts: [{ text }] });
       if (!warning) return result;
       return withhold ? warning : `${warning}\n\n${text}`;
@@ -93,7 +107,7 @@ export class Client {
     try {
       let verdict = await this.invoke<Verdict>("call", call);
       if (verdict.decision === "hold" && verdict.gate && waitMs > 0) {
-        const { state } = await this.invoke<{ state: string }>("gates/await", { id: verdict.gate.id, milliseconds: Math.round(waitMs) }, waitMs);
+        const { state } = await this.invoke<{ state: string }>("gates/await", { id: verdict.gate.id, milliseconds: waitMs }, waitMs);
         if (state === "approved" || state === "denied") verdict = await this.invoke<Verdict>("call", call);
       }
       return verdict.decision === "pass" ? undefined : verdict.message || "memmoat gave no decision, so this call did not run";

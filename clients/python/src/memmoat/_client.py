@@ -3,8 +3,10 @@
 import functools
 import json
 import os
+import string
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Self, Unpack, cast
+from urllib.parse import quote
 
 import httpx
 
@@ -16,14 +18,16 @@ TIMEOUT = 60
 
 def _settings(url: str | None, token: str | None, session: str | None) -> tuple[str | None, Json]:
     """Returns the path of the server's socket, if it has one, and httpx's options."""
-    url = url or os.environ.get("MEMMOAT_SERVER") or "http://127.0.0.1:7437"
+    url = (url or os.environ.get("MEMMOAT_SERVER") or "http://127.0.0.1:7437").strip()
     # With a file's line break left on, httpx would refuse the header, and quote it in a message for the model.
     token = (token or os.environ.get("MEMMOAT_TOKEN", "")).strip()
     headers = {"Content-Type": "application/json"}
+    if not token.isascii() or len(token.split()) > 1:
+        raise ValueError("the token holds a space or a character that no token has")
     if token:
         headers["Authorization"] = f"Bearer {token}"
     if session:
-        headers["Memmoat-Session"] = session
+        headers["Memmoat-Session"] = quote(session, safe=f"{string.punctuation} ")  # a header is ASCII
     socket = url.removeprefix("unix:") if url.startswith("unix:") else None
     base = "http://localhost" if socket else url.rstrip("/")
     # A proxy from the environment would see the token of a plain connection.
@@ -32,7 +36,7 @@ def _settings(url: str | None, token: str | None, session: str | None) -> tuple[
 
 def _request(operation: str, request: Json) -> Json:
     timeout = TIMEOUT + request.get("milliseconds", 0) / 1000
-    return {"url": operation, "content": json.dumps(request, default=plain), "timeout": timeout}
+    return {"url": operation, "content": json.dumps(plain(request)), "timeout": timeout}
 
 
 def _result(response: httpx.Response) -> Any:

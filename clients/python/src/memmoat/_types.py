@@ -1,6 +1,7 @@
 """The shapes of requests and results. `memmoat server openapi` describes every field."""
 
 from collections.abc import Generator
+from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
 type Json = dict[str, Any]
@@ -28,8 +29,8 @@ class RememberOptions(TypedDict, total=False):
     supersedes: str
     shared: bool
     pinned: bool
-    time: str
-    expires: str
+    time: str | datetime
+    expires: str | datetime
 
 
 class RecallOptions(TypedDict, total=False):
