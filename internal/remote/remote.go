@@ -145,7 +145,11 @@ func (c *conn) Invoke(ctx context.Context, op *api.Spec, req, res any) error {
 	}
 	status, body, err := c.post(ctx, op.Name, body, wait)
 	if err != nil {
-		return cmp.Or(ctx.Err(), api.Errorf(api.Unavailable, "cannot reach the memmoat server at %s (%v): check that it is running", c.server.URL, err))
+		advice := "check that it is running"
+		if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+			advice = "name the PEM file of its authority as `ca` under [server], or in MEMMOAT_SERVER_CA"
+		}
+		return cmp.Or(ctx.Err(), api.Errorf(api.Unavailable, "cannot reach the memmoat server at %s (%v): %s", c.server.URL, err, advice))
 	}
 	if status == http.StatusOK && json.Unmarshal(body, res, api.JSON()) == nil {
 		return nil
@@ -153,6 +157,9 @@ func (c *conn) Invoke(ctx context.Context, op *api.Spec, req, res any) error {
 	var failure api.Error
 	if json.Unmarshal(body, &failure, api.JSON()) != nil || failure.Code == "" {
 		return api.Errorf(api.Unavailable, "%s did not answer as a memmoat server does (HTTP %d): check the address", c.server.URL, status)
+	}
+	if failure.Code == api.Denied && op.Scope == api.ScopeApprove && c.server.ApproverToken == "" {
+		failure.Message += ": set approver_token under [server], or MEMMOAT_APPROVER_TOKEN"
 	}
 	return &failure
 }

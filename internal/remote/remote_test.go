@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"memmoat/internal/api"
@@ -54,6 +55,25 @@ func TestOnlyThePersonSendsTheApproversToken(t *testing.T) {
 		}
 		if _, err := api.Decide.Do(t.Context(), conn, api.DecideRequest{}); api.CodeOf(err) != api.Denied {
 			t.Errorf("a connection without the approve scope got %v", err)
+		}
+	}
+}
+
+func TestAMissingSettingIsNamed(t *testing.T) {
+	deny := func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"code":"denied","message":"no"}`, http.StatusForbidden)
+	}
+	for setting, start := range map[string]func(http.Handler) *httptest.Server{
+		"MEMMOAT_APPROVER_TOKEN": httptest.NewServer, "MEMMOAT_SERVER_CA": httptest.NewTLSServer,
+	} {
+		web := start(http.HandlerFunc(deny))
+		t.Cleanup(web.Close)
+		backend, err := remote.New(config.Server{URL: web.URL, Token: "agent"})
+		if err == nil {
+			_, err = api.Gates.Do(t.Context(), backend.Connect(api.Caller{Person: true, Scopes: api.PersonScopes}), api.GatesRequest{})
+		}
+		if err == nil || !strings.Contains(err.Error(), setting) {
+			t.Errorf("got %v, want a word of %s", err, setting)
 		}
 	}
 }
