@@ -53,6 +53,12 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestABlankAnswerIsNoAnswer(t *testing.T) {
+	if err := incomplete(llm.Reply{Text: "\n\n"}); err == nil || !strings.Contains(err.Error(), "empty answer") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("---\ntools: &a [x*]\nname: *a\n---\nGo.")
 	f.Fuzz(func(t *testing.T, text string) {
