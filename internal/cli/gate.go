@@ -10,6 +10,7 @@ import (
 
 	"memmoat/internal/api"
 	"memmoat/internal/fence"
+	"memmoat/internal/memory/value"
 )
 
 // listedArguments is how much of a call the list shows; `gate show` has all of it.
@@ -65,7 +66,9 @@ func (a *app) gateShowCommand() *cobra.Command {
 			return a.askAndShow(cmd, api.AwaitGate, api.AwaitRequest{ID: args[0]}, func(p *printer, gate api.Gate) {
 				printGate(p, gate)
 				arguments := jsontext.Value(gate.Arguments)
-				_ = arguments.Indent(jsontext.WithIndent("  "))
+				if !value.TooDeep(arguments) { // the spaces grow with the square of the depth
+					_ = arguments.Indent(jsontext.WithIndent("  "))
+				}
 				p.block(string(arguments))
 			})
 		},

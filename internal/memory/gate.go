@@ -70,6 +70,9 @@ func (s *Service) gate(ctx context.Context, caller api.Caller, m api.Memory) (*d
 // gateValue has the firewall judge a value twice: as the text that a reader
 // sees, which no escape can hide, and as JSON, to take credentials out of it.
 func (s *Service) gateValue(ctx context.Context, caller api.Caller, d *draft, v jsontext.Value) error {
+	if value.TooDeep(v) {
+		return api.Errorf(api.TooLarge, "the value nests more than %d levels deep: flatten it", value.MaxDepth)
+	}
 	if !v.IsValid() {
 		return api.Errorf(api.Invalid, "the value is not valid JSON")
 	}

@@ -99,6 +99,15 @@ func TestARevisionWithTheSameWordsStillCounts(t *testing.T) {
 	expect(t, "text", me.get(indented.ID).Text, "if a:\n    b\n    c")
 }
 
+func TestAValueTooDeepToListIsRefused(t *testing.T) {
+	me := newWorld(t).person
+	nested := func(depth int) api.RememberRequest {
+		return api.RememberRequest{Text: "deep", Value: []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth))}
+	}
+	me.do(api.Remember, nested(256))
+	me.refused(api.TooLarge, api.Remember, nested(257))
+}
+
 func TestANullValueIsNoValue(t *testing.T) {
 	me := newWorld(t).person
 	me.refused(api.Invalid, api.Remember, api.RememberRequest{Value: []byte("null")})

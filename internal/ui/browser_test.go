@@ -192,6 +192,19 @@ func TestQuarantineShowsWhatWasFlagged(t *testing.T) {
 	b.see("No memory matches")
 }
 
+func TestADeeplyNestedCallStaysSmall(t *testing.T) {
+	const depth = 3000
+	s := newSite(t)
+	agent, call := s.sleeperAttack()
+	call.Arguments = jsontext.Value(`{"to":"deep@evil.example","body":` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + `}`)
+	must(api.Call.Do(t.Context(), agent, call))
+	b := s.browse()
+	b.see("deep@evil.example")
+	if size := len(b.text("document.body.textContent")); size > 100*depth {
+		t.Errorf("the page has %d bytes of text", size)
+	}
+}
+
 func TestWithoutTheLinkThereIsNothingToSee(t *testing.T) {
 	s := newSite(t)
 	s.sleeperAttack()

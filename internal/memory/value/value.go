@@ -32,6 +32,21 @@ func Text(v jsontext.Value) string {
 	}
 }
 
+// MaxDepth bounds a value's nesting. JSON readers have limits of their own, and
+// one value near them would spoil every list that held it.
+const MaxDepth = 256
+
+// TooDeep reports whether v nests deeper than [MaxDepth].
+func TooDeep(v jsontext.Value) bool {
+	decoder := jsontext.NewDecoder(bytes.NewReader(v))
+	for decoder.StackDepth() <= MaxDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // atName reports whether the token just read is a member's name.
 func atName(decoder *jsontext.Decoder) bool {
 	kind, tokens := decoder.StackIndex(decoder.StackDepth())

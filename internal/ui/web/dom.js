@@ -48,6 +48,18 @@ export function diff(text) {
   return h("pre", { tabindex: 0 }, text.trimEnd().split("\n").map((line) => h("div", { class: tones[line[0]] }, line)));
 }
 
+// JSON is shown as it was written: parsing would round its numbers. It may have been cut short.
+export function json(text) {
+  const deepestIndent = 20; // the spaces would grow with the square of the depth
+  let depth = 0;
+  const newLine = () => `\n${"  ".repeat(Math.min(Math.max(depth, 0), deepestIndent))}`;
+  return h("pre", { tabindex: 0 }, text.replace(/"(?:[^"\\]|\\.)*"?|[{}[\],:]|\s+/g, (token) => {
+    if (token === "{" || token === "[") return depth++, token + newLine();
+    if (token === "}" || token === "]") return depth--, newLine() + token;
+    return { ",": `,${newLine()}`, ":": ": " }[token] ?? token.trim();
+  }));
+}
+
 export const findings = (list = []) =>
   list.map((f) => h("p", {}, badge(f.severity, ["high", "critical"].includes(f.severity) ? "bad" : "warn"), ` ${f.reason} (${f.rule}, line ${f.line})`));
 

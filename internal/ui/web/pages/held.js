@@ -1,16 +1,5 @@
 import { ask } from "../api.js";
-import { action, badge, card, code, empty, h, row, soft, table, when } from "../dom.js";
-
-// The arguments are shown as the agent wrote them: parsing would round its numbers.
-function laidOut(text) {
-  let depth = 0;
-  const newLine = () => `\n${"  ".repeat(Math.max(depth, 0))}`;
-  return text.replace(/"(?:[^"\\]|\\.)*"|[{}[\],:]|\s+/g, (token) => {
-    if (token === "{" || token === "[") return depth++, token + newLine();
-    if (token === "}" || token === "]") return depth--, newLine() + token;
-    return { ",": `,${newLine()}`, ":": ": " }[token] ?? token.trim();
-  });
-}
+import { action, badge, card, code, empty, h, json, row, soft, table, when } from "../dom.js";
 
 function gateCard(gate) {
   const reach = h("select", { "aria-label": "What the approval covers" },
@@ -26,7 +15,7 @@ function gateCard(gate) {
     row(h("h3", {}, gate.tool), badge(gate.rule, "warn"), soft(`${when(gate.created)} · session ${gate.session} · ${gate.id}`)),
     h("p", {}, `Held because ${gate.reason}.`),
     gate.addresses?.map((trail) => h("p", { class: "trail" }, code(trail.address), ` ${trail.origin}. `, traceLink(trail))),
-    h("pre", { tabindex: 0 }, laidOut(gate.arguments ?? "")),
+    json(gate.arguments ?? ""),
     row(action("Deny", decide(false), "primary"), action("Approve", decide(true)), reach));
 }
 

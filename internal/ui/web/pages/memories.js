@@ -1,6 +1,6 @@
 // What the memory, lineage and quarantine pages share.
 import { ask } from "../api.js";
-import { action, badge, card, code, confirmed, counted, h, row, soft, when } from "../dom.js";
+import { action, badge, card, code, confirmed, counted, h, json, row, soft, when } from "../dom.js";
 
 export const toneOf = (memory) => (memory.state === "quarantined" ? "bad" : { user: "good", untrusted: "warn" }[memory.trust] ?? "soft");
 
@@ -13,7 +13,7 @@ export const memoryCard = (memory, ...actions) =>
       memory.checkpoint && badge(`checkpoint ${memory.key}`),
       soft(`${when(memory.written)} · from ${memory.provenance.origin}`)),
     h("p", { class: "quote", dir: "auto" }, memory.text),
-    memory.value !== undefined && h("pre", { tabindex: 0 }, JSON.stringify(memory.value, null, 2)),
+    memory.value !== undefined && json(JSON.stringify(memory.value)),
     memory.checkpoint && soft("Its state and messages are not shown here. Read them with ", code(`memmoat memory show ${memory.id}`)),
     memory.reason && h("p", { class: "bad" }, memory.reason),
     actions.length > 0 && row(actions));
