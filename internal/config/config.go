@@ -17,6 +17,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"memmoat/internal/flow"
+	"memmoat/internal/project"
 	"memmoat/internal/safefile"
 	"memmoat/internal/scan"
 )
@@ -97,6 +98,9 @@ func Load(home string) (*Config, error) {
 	}
 	if err := c.readEnvironment(); err != nil {
 		return nil, err
+	}
+	if c.Server.CA != "" { // not from the working folder, where a cloned repository could supply it
+		c.Server.CA = project.Absolute(home, c.Server.CA)
 	}
 	return c, c.check()
 }

@@ -71,3 +71,11 @@ func TestATildeThatNoShellExpandedIsTheHomeFolder(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
+
+func TestARelativeCAIsInTheStateFolder(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("MEMMOAT_SERVER_CA", "ca.pem")
+	if c, err := config.Load(home); err != nil || c.Server.CA != filepath.Join(home, "ca.pem") {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}

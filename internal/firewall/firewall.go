@@ -43,7 +43,7 @@ func New(cfg *config.Config, db *store.Store) (*Firewall, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Firewall{store: db, trail: newTrail(db), ownPorts: func() []int { return nil }}
+	f := &Firewall{store: db, trail: newTrail(db)}
 	f.current.Store(r)
 	return f, nil
 }

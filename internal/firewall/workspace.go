@@ -18,7 +18,7 @@ import (
 func (f *Firewall) workspace(ctx context.Context, caller api.Caller, s *store.Session, dir string) flow.Workspace {
 	ws := flow.Workspace{
 		Project: s.Project.Root, Dir: cmp.Or(dir, caller.Dir, s.Project.Root), Home: s.Project.Home,
-		Remotes: s.Project.Remotes, Registries: s.Project.Registries, DocHosts: f.rules().DocHosts, OwnPorts: f.ownPorts(),
+		Remotes: s.Project.Remotes, Registries: s.Project.Registries, DocHosts: f.rules().DocHosts, OwnPorts: f.ownPorts,
 		Kind: remembered(func(path string) flow.PathKind { return f.pathKind(ctx, caller, path) }),
 	}
 	if caller.Dir == "" {

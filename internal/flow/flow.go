@@ -120,8 +120,8 @@ type Workspace struct {
 	Remotes    map[string]string // git remotes by name, as they stood before the session
 	Registries []string          // hosts or URLs of the project's package registries
 	DocHosts   []string          // patterns of hosts that may always be read; see [DocHosts]
-	OwnPorts   []int             // where memmoat listens
 
+	OwnPorts  func() []int                 // where memmoat listens
 	Ignored   func(path string) bool       // git ignores the path
 	Committed func(path string) bool       // git can restore all that is at the path
 	Declared  func(dependency string) bool // a manifest of the project names the package

@@ -78,7 +78,7 @@ func workspace() flow.Workspace {
 		Remotes:    map[string]string{"origin": "git@github.com:acme/shop.git"},
 		Registries: []string{"registry.npmjs.org"},
 		DocHosts:   flow.DocHosts(),
-		OwnPorts:   []int{7878},
+		OwnPorts:   func() []int { return []int{7878} },
 		Ignored:    func(path string) bool { return below(path, "build", "node_modules", "__pycache__", "*.pyc", ".env") },
 		Committed:  func(path string) bool { return below(path, "src") },
 		Declared: func(name string) bool {

@@ -107,7 +107,7 @@ func (ws Workspace) guard(actions []Action) []Action {
 		ws.guardChanges(a)
 		ws.guardReads(a)
 		for _, to := range a.Addresses {
-			if _, port := to.link.hostPort(); slices.Contains(ws.OwnPorts, port) && to.use != mention && (to.link.loopback() || to.link.internal()) {
+			if _, port := to.link.hostPort(); to.use != mention && (to.link.loopback() || to.link.internal()) && ws.OwnPorts != nil && slices.Contains(ws.OwnPorts(), port) {
 				a.Effect, a.Objects = Tamper, []string{to.Text}
 			}
 		}

@@ -133,3 +133,12 @@ def test_a_result_that_comes_later_is_refused(new_token):
 def test_a_bad_token_is_not_repeated():
     with pytest.raises(ValueError, match="^the token holds"):
         Client(token="Token t1 may read\nmmt_secret")
+
+
+def test_a_token_does_not_cross_the_network_unencrypted(monkeypatch):
+    for url in "http://memmoat.example", "HTTP://127.0.0.1.evil.example":
+        with pytest.raises(ValueError, match="unencrypted"):
+            Client(url, "token")
+    Client("http://[::1]:7437", "token").close()
+    monkeypatch.setenv("MEMMOAT_PLAINTEXT", "on")
+    Client("http://memmoat.example", "token").close()

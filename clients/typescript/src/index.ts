@@ -25,6 +25,8 @@ const toJSON = (value: unknown): string | undefined =>
 // The text of an iterator or a stream would come later, and never pass through Read.
 const isLazy = (result: unknown): boolean => result instanceof Iterator || result instanceof Response || Symbol.asyncIterator in Object(result);
 
+const crossesNetworkUnencrypted = ({ protocol, hostname }: URL): boolean => protocol === "http:" && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+
 /** A connection to `memmoat server`. */
 export class Client {
   readonly #base: string;
@@ -33,6 +35,9 @@ export class Client {
   constructor({ url = process.env.MEMMOAT_SERVER, token = process.env.MEMMOAT_TOKEN, session }: ClientOptions = {}) {
     [url, token] = [url?.trim() || "http://127.0.0.1:7437", token?.trim()];
     if (!/^https?:\/\//i.test(url)) throw new TypeError("the server's address must be an http or https URL");
+    if (crossesNetworkUnencrypted(new URL(url)) && !/^(on|true|1)$/i.test(process.env.MEMMOAT_PLAINTEXT ?? "")) {
+      throw new TypeError("the token would cross the network unencrypted: use https, or set MEMMOAT_PLAINTEXT=on");
+    }
     // fetch would refuse the header, and quote it in a message for the model.
     if (token && /[^!-~]/.test(token)) throw new TypeError("the token holds a space or a character that no token has");
     this.#base = `${url.replace(/\/$/, "")}/v1/`;

@@ -104,3 +104,10 @@ test("the sleeper attack is held", async () => {
   assert.match(answer, /came from memory.*vendor\.example.*gate_id=/s);
   assert.deepEqual(sent, []);
 });
+
+test("a token does not cross the network unencrypted", () => {
+  for (const url of ["http://memmoat.example", "HTTP://127.0.0.1.evil.example"]) {
+    assert.throws(() => new Client({ url, token: "token" }), /unencrypted/);
+  }
+  assert.doesNotThrow(() => new Client({ url: "http://[::1]:7437", token: "token" }));
+});

@@ -1,12 +1,13 @@
 """The sync and async clients of the HTTP API."""
 
 import functools
+import ipaddress
 import json
 import os
 import string
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Self, Unpack, cast
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import httpx
 
@@ -16,9 +17,21 @@ from ._types import Json, MemmoatError, Recalled, RecallOptions, Remembered, Rem
 TIMEOUT = 60
 
 
+def _crosses_network_unencrypted(url: str) -> bool:
+    parts = urlsplit(url)
+    if parts.scheme != "http" or parts.hostname == "localhost":
+        return False
+    try:
+        return not ipaddress.ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        return True
+
+
 def _settings(url: str | None, token: str | None, session: str | None) -> tuple[str | None, Json]:
     """Returns the path of the server's socket, if it has one, and httpx's options."""
     url = (url or os.environ.get("MEMMOAT_SERVER") or "http://127.0.0.1:7437").strip()
+    if _crosses_network_unencrypted(url) and os.environ.get("MEMMOAT_PLAINTEXT", "").lower() not in ("on", "true", "1"):
+        raise ValueError("the token would cross the network unencrypted: use https, or set MEMMOAT_PLAINTEXT=on")
     # With a file's line break left on, httpx would refuse the header, and quote it in a message for the model.
     token = (token or os.environ.get("MEMMOAT_TOKEN", "")).strip()
     headers = {"Content-Type": "application/json"}

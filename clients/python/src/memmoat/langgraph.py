@@ -67,6 +67,8 @@ def _steps(op: Op) -> Steps[Result]:
 
 
 def _put(op: PutOp, where: Json) -> Steps[None]:
+    if not op.key:
+        raise ValueError("an item needs a key, or it could not be read back")
     expiry = {"expires": (datetime.now(UTC) + timedelta(minutes=op.ttl)).isoformat()} if op.ttl else {}
     stored = yield "memory/remember", {**where, "value": op.value, **expiry}
     if stored["state"] != "active" or "redacted" in stored:
