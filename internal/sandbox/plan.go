@@ -29,6 +29,7 @@ type plan struct {
 	dir, home string
 	state     string // memmoat's own folder, which is hidden
 	door      string
+	projects  []string // the working folder, and those that the person made writable
 	writable  []string
 	protected []agents.Place    // within writable; each covers all that is below it
 	known     map[string]bool   // the memory files at the start
@@ -48,12 +49,14 @@ func newPlan(ctx context.Context, o Options, door string) (*plan, error) {
 	if err := p.allow(root, o.Writable); err != nil {
 		return nil, err
 	}
-	for dir := p.dir; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
-		if p.isWritable(dir) {
-			p.protectProject(dir)
+	for _, dir := range p.projects {
+		for ; filepath.Dir(dir) != dir; dir = filepath.Dir(dir) {
+			if p.isWritable(dir) {
+				p.protectProject(dir)
+			}
 		}
 	}
-	found, err := files.Find(ctx, files.Selection{Dir: p.dir})
+	found, err := p.memoryFiles(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +80,7 @@ func (p *plan) allow(root string, asked []string) error {
 		}
 		p.writable = append(p.writable, project.Resolve(absolute))
 	}
+	p.projects = append([]string{p.dir}, p.writable[1:]...)
 	usual := agents.StateFolders()
 	for _, cache := range caches {
 		usual = append(usual, filepath.Join(p.home, cache))
@@ -85,6 +89,18 @@ func (p *plan) allow(root string, asked []string) error {
 		p.writable = append(p.writable, project.Resolve(path))
 	}
 	return nil
+}
+
+// memoryFiles returns what agents would load in any of the projects.
+func (p *plan) memoryFiles(ctx context.Context) (all []files.Found, err error) {
+	for _, dir := range p.projects {
+		found, err := files.Find(ctx, files.Selection{Dir: dir})
+		if err != nil {
+			return all, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
 }
 
 // protectProject covers what clients look for in dir, and the user's own places.
@@ -102,9 +118,12 @@ func (p *plan) protectProject(dir string) {
 	for _, name := range otherMemory {
 		p.protect(agents.Place{Path: filepath.Join(dir, name)})
 	}
-	if git := filepath.Join(dir, ".git"); isDir(git) { // git runs what these name, outside the sandbox too
+	git := filepath.Join(dir, ".git")
+	if isDir(git) { // git runs what these name, outside the sandbox too
 		p.protect(agents.Place{Path: filepath.Join(git, "config")})
 		p.protect(agents.Place{Path: filepath.Join(git, "hooks")})
+	} else if _, err := os.Stat(git); err == nil { // in a linked work tree or a submodule, it says where those are
+		p.protect(agents.Place{Path: git})
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"memmoat/internal/agents"
-	"memmoat/internal/files"
 	"memmoat/internal/project"
 )
 
@@ -37,7 +36,7 @@ func (p *plan) sweep(ctx context.Context) (setAside []string, err error) {
 	}
 	// Files that are memory by name go first, or the documents that they import would go too.
 	for _, byName := range []bool{true, false} {
-		found, err := files.Find(ctx, files.Selection{Dir: p.dir})
+		found, err := p.memoryFiles(ctx)
 		errs = append(errs, err)
 		for _, file := range found {
 			path := file.Path
