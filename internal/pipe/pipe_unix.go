@@ -13,6 +13,7 @@ import (
 
 // Stdio returns standard input and output. Each that is a pipe or socket of its own is waited for
 // as a network connection is: a thread that blocks on it would be preempted and replaced after each pause.
+// restore ends their use, and leaves them as they were for whoever is next.
 func Stdio() (in io.Reader, out io.Writer, restore func()) {
 	in, restoreIn := polled(os.Stdin, os.Stdout)
 	out, restoreOut := polled(os.Stdout, os.Stdin)
@@ -28,11 +29,16 @@ func polled(file, other *os.File) (_ io.ReadWriter, restore func()) {
 	}
 	// The copy can be closed, and collected, without taking the original along.
 	original := file.Fd()
+	flags, _ := unix.FcntlInt(original, unix.F_GETFL, 0) // what makes it fail stops the copy too
 	fd, err := unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil || unix.SetNonblock(fd, true) != nil {
 		return file, func() {}
 	}
-	return Of(os.NewFile(uintptr(fd), file.Name())), func() { _ = unix.SetNonblock(int(original), false) } // for whoever uses it next
+	end := Of(os.NewFile(uintptr(fd), file.Name()))
+	return end, func() {
+		_ = end.Close() // first: a read that blocked unannounced would stall the whole runtime
+		_ = unix.SetNonblock(int(original), flags&unix.O_NONBLOCK != 0)
+	}
 }
 
 // An End is one end of a pipe.
@@ -76,4 +82,14 @@ func (e End) WriteNow(p []byte) (n int) {
 		return true
 	})
 	return max(n, 0)
+}
+
+// Unread reports whether the pipe holds anything that has not been read.
+func (e End) Unread() (unread bool) {
+	_ = e.raw.Control(func(fd uintptr) { // a closed end holds nothing
+		state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+		_, _ = unix.Poll(state, 0)
+		unread = state[0].Revents&unix.POLLIN != 0
+	})
+	return unread
 }

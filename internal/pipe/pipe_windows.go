@@ -16,3 +16,6 @@ func Of(file *os.File) End { return End{file} }
 
 // WriteNow writes nothing: anonymous pipes on Windows always block.
 func (End) WriteNow([]byte) int { return 0 }
+
+// Unread reports false: anonymous pipes on Windows cannot be polled.
+func (End) Unread() bool { return false }
