@@ -129,6 +129,9 @@ func renderClaude(e *Event, o outcome) object {
 		reply["decision"], reply["reason"] = "block", o.refusal
 		if e.dialect.agent == "claude" && e.name == "PostToolUse" { // where a block alone hides nothing
 			specific["updatedToolOutput"] = o.refusal
+			if e.tool.Server == "" {
+				specific["updatedToolOutput"] = withheld(e.output)
+			}
 		}
 	}
 	return withSpecific(e, reply, specific)

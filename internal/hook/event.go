@@ -107,7 +107,7 @@ func (p *payload) event(d *dialect) (*Event, error) {
 		e.conversation = d.client + ":" + id
 	}
 	for _, output := range []jsontext.Value{p.ErrorText, p.Error, p.Output, p.Response} {
-		if len(output) > 0 {
+		if len(output) > 0 && output.Kind() != 'n' {
 			e.output = output
 		}
 	}

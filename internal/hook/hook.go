@@ -91,38 +91,45 @@ func (e *Event) call(ctx context.Context, core Core) outcome {
 }
 
 func (e *Event) read(ctx context.Context, core Core) (outcome, error) {
-	if path := e.fileRead(core.Dir); path != "" {
+	req := api.ReadRequest{ToolRef: e.tool, Whereabouts: e.whereabouts(), Arguments: e.input, Parts: e.shown()}
+	var loaded api.LoadFilesResult
+	if path := e.fileShown(core.Dir); path != "" && len(req.Parts) > 0 {
 		// A memory file is trusted line by line, whichever way it is opened.
-		loaded, isMemory, err := files.LoadOne(ctx, core.Host, e.conversation, path)
-		if err != nil || isMemory {
-			return outcome{context: loaded.Stop, notice: cmp.Or(loaded.Stop, loaded.Notice)}, err
+		var isMemory bool
+		var err error
+		if loaded, isMemory, err = files.LoadOne(ctx, core.Host, e.conversation, path); err != nil {
+			return outcome{}, err
+		} else if isMemory {
+			req.Parts = discovered(req.Parts)
 		}
-	}
-	req := api.ReadRequest{ToolRef: e.tool, Whereabouts: e.whereabouts(), Arguments: e.input}
-	// A client tells the hook all about an edit, and its agent only that it was made.
-	if e.builtIn() != flow.Edit {
-		req.Parts = partsOf(e.output)
 	}
 	result, err := api.Read.Do(ctx, core.Host, req)
 	if result.Withhold {
 		return outcome{refusal: result.Warning}, err
 	}
-	return outcome{context: result.Warning, notice: result.Warning}, err
+	warning := cmp.Or(loaded.Stop, result.Warning)
+	return outcome{context: warning, notice: cmp.Or(warning, loaded.Notice)}, err
 }
 
-// fileRead returns the one file that the client's own tool has read, if that is all it did.
-func (e *Event) fileRead(dir string) string {
-	if e.builtIn() != flow.Read {
+// fileShown returns the one file that the client's own tool has read or edited, if that is all it did.
+func (e *Event) fileShown(dir string) string {
+	if effect := e.builtIn(); effect != flow.Read && effect != flow.Edit {
 		return ""
 	}
-	actions := flow.Builtin(e.tool.Tool).Actions(e.input, flow.Workspace{Dir: dir})
-	if len(actions) != 1 || len(actions[0].Reads) != 1 {
+	var paths []string
+	for _, action := range flow.Builtin(e.tool.Tool).Actions(e.input, flow.Workspace{Dir: dir}) {
+		paths = append(paths, action.Reads...)
+		for _, write := range action.Writes {
+			paths = append(paths, write.Path)
+		}
+	}
+	if len(paths) != 1 {
 		return ""
 	}
-	if info, err := os.Stat(actions[0].Reads[0]); err != nil || info.IsDir() {
+	if info, err := os.Stat(paths[0]); err != nil || info.IsDir() {
 		return ""
 	}
-	return actions[0].Reads[0]
+	return paths[0]
 }
 
 // builtIn is the effect of one of the client's own tools, and empty for others.
