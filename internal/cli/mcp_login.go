@@ -11,6 +11,7 @@ import (
 
 	"memmoat/internal/agents"
 	"memmoat/internal/core"
+	"memmoat/internal/fence"
 	"memmoat/internal/mcp/oauth"
 )
 
@@ -40,11 +41,21 @@ use and renew them from then on.`,
 			}
 			keeper := oauth.Keep(core.Vault(cfg), login.URL)
 			if forget {
-				return keeper.Forget()
+				if err := keeper.Forget(); err != nil {
+					return err
+				}
+				return a.show(map[string]bool{"signed_out": true}, func(p *printer) { p.line(good, "The tokens are removed.") })
+			}
+			if err := requireVariables(secretVariable); err != nil {
+				return err
 			}
 			login.ClientSecret = os.Getenv(secretVariable)
 			login.Visit = func(page string) {
-				fmt.Fprintf(a.stdout, "Sign in at this address:\n\n  %s\n\n", page)
+				out := a.stdout
+				if a.json {
+					out = a.stderr
+				}
+				fmt.Fprintf(out, "Sign in at this address:\n\n  %s\n\n", fence.Line(page))
 				if !noBrowser {
 					_ = openBrowser(page) // the address is there to copy
 				}

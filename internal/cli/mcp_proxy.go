@@ -64,10 +64,11 @@ func proxiedEntry(flags agents.ProxyArgs) (agents.Server, error) {
 	if flags.Transport != "" && flags.Transport != agents.HTTP && flags.Transport != agents.SSE {
 		return agents.Server{}, fmt.Errorf("--transport is http or sse, not %q", flags.Transport)
 	}
-	for _, variable := range []string{flags.URLEnv, flags.BearerEnv} {
-		if variable != "" && os.Getenv(variable) == "" {
-			return agents.Server{}, fmt.Errorf("the environment variable %s is not set", variable)
-		}
+	if len(flags.Command) > 0 && (flags.Transport+flags.BearerEnv != "" || len(flags.Headers)+len(flags.HeaderEnv) > 0) {
+		return agents.Server{}, errors.New("headers, a token and --transport go with --url: a local server takes its settings from the environment")
+	}
+	if err := requireVariables(flags.URLEnv, flags.BearerEnv); err != nil {
+		return agents.Server{}, err
 	}
 	for separator, headers := range map[string][]string{":": flags.Headers, "=": flags.HeaderEnv} {
 		for _, header := range headers {
@@ -78,6 +79,21 @@ func proxiedEntry(flags agents.ProxyArgs) (agents.Server, error) {
 		}
 	}
 	entry := flags.Server(os.Getenv)
+	for name, value := range entry.Headers {
+		if !httpguts.ValidHeaderFieldValue(value) {
+			return agents.Server{}, fmt.Errorf("the value of the %s header holds a line break or another control character", name)
+		}
+	}
 	entry.Name = cmp.Or(flags.Name, mcp.GuessName(entry))
 	return entry, nil
+}
+
+// requireVariables checks those that flags have named. A flag that was not given names "".
+func requireVariables(names ...string) error {
+	for _, name := range names {
+		if name != "" && os.Getenv(name) == "" {
+			return fmt.Errorf("the environment variable %s is not set", name)
+		}
+	}
+	return nil
 }

@@ -1,8 +1,10 @@
 package oauth
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json/v2"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -46,7 +48,12 @@ func (k Keeper) Save(grant Grant) error {
 }
 
 // Forget removes the grant.
-func (k Keeper) Forget() error { return k.vault.Delete(k.entry) }
+func (k Keeper) Forget() error {
+	if text, err := k.vault.Get(k.entry); err != nil || text == "" {
+		return cmp.Or(err, errors.New("you are not signed in to that server"))
+	}
+	return k.vault.Delete(k.entry)
+}
 
 // update changes the grant while no other process does: a refresh token may
 // be good for one use only.

@@ -27,7 +27,7 @@ func handoffTools(dir string) []Tool {
 	return []Tool{{
 		Name: "memmoat_handoff_write",
 		Description: "Save the task's state for the next session, and checkpoint the work tree. Call it when you stop, or when the context is filling up. " +
-			"Leave out addresses that the person did not give.",
+			"Keep to addresses that the person gave.",
 		Schema: schema(`"text":{"type":"string","description":"Markdown with the headings Task State (Goal, Done, Pending, Blocked), Decisions, Next Step and Environment."}`, `"text"`),
 		Run:    Bind(h.write),
 	}, {
