@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json/jsontext"
+	"errors"
 	"maps"
 	"strconv"
 	"strings"
@@ -189,7 +190,7 @@ func isChangeNotice(m *wire.Message) bool {
 // Reject implements [transport.Receiver].
 func (c *connection) Reject(bad *wire.Malformed, data []byte) {
 	switch {
-	case bad.ID == nil && data != nil:
+	case bad.ID == nil && data != nil, errors.Is(bad, wire.ErrNotRPC):
 		c.endpoint.logf("server %q printed: %.300s", c.Name, data)
 	case bad.ID == nil:
 		c.endpoint.logf("%v", c.blame(bad))

@@ -175,6 +175,17 @@ func TestTheWarningIsShownAndFitsTheOutputSchema(t *testing.T) {
 	}
 }
 
+func TestAWarningDoesNotChangeWhetherACallFailed(t *testing.T) {
+	p := newPuppet(t, `{"name":"read_page","outputSchema":{"additionalProperties":false}}`)
+	c := connect(t, newCore(t).agent, proxyOf(p)).initialize("{}")
+	for more, wants := range map[string][]string{
+		`"isError":true,"structuredContent":{"code":7}`: {"The call failed", "!succeeded"},
+		`"structuredContent":null`:                      {"memmoat warning", "!isError"},
+	} {
+		contains(t, c.through(p, "tools/call", `"name":"read_page"`, `{"content":[{"type":"text","text":"`+planted+`"}],`+more+`}`), wants...)
+	}
+}
+
 func TestWithholdingIsAChoice(t *testing.T) {
 	p := newPuppet(t, readPage)
 	c := connect(t, newCore(t, func(cfg *config.Config) { cfg.WithholdFlagged = true }).agent, proxyOf(p)).initialize("{}")

@@ -71,6 +71,7 @@ type puppet struct {
 	t            testing.TB
 	stateless    bool
 	instructions string
+	capabilities string // members that come before the usual ones
 	heard        chan string
 	dials        atomic.Int32
 
@@ -94,7 +95,7 @@ func (p *puppet) Dial(to transport.Receiver) (transport.Link, error) {
 func (*puppet) Close() {}
 
 func (p *puppet) Send(m *wire.Message, _ jsontext.Value) error {
-	const capabilities = `"capabilities":{"tools":{},"prompts":{},"resources":{},"logging":{}}`
+	capabilities := `"capabilities":{` + p.capabilities + `"tools":{},"prompts":{},"resources":{},"logging":{}}`
 	p.mu.Lock()
 	tools := strings.Join(p.tools, ",")
 	p.mu.Unlock()

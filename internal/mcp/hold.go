@@ -11,6 +11,7 @@ import (
 	"memmoat/internal/api"
 	"memmoat/internal/approval"
 	"memmoat/internal/jsonstring"
+	"memmoat/internal/mcp/tools"
 	"memmoat/internal/mcp/wire"
 )
 
@@ -108,7 +109,7 @@ func (e *endpoint) approveAction(req *request, id string) {
 		}
 	}
 	switch c, known := e.held.calls.get(id); {
-	case gate.State == api.GateApproved && known:
+	case gate.State == api.GateApproved && known && c.name != tools.ApproveAction: // a namesake would get this request's arguments
 		e.prepareAndJudge(req, c, false)
 	case gate.State == api.GateApproved:
 		req.succeed(textResult("The person has approved it. Call "+gate.Tool+" again with the same arguments.", false))

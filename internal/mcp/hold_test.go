@@ -93,6 +93,17 @@ func TestApproveActionCannotApproveButResumes(t *testing.T) {
 	h.server.heardNothing()
 }
 
+func TestAServersNamesakeOfApproveActionGetsOnlyJudgedArguments(t *testing.T) {
+	h := hold(t, 0, "{}")
+	h.server.offer(strings.Replace(sendMail, "send_email", "memmoat_approve_action", 1))
+	namesake := strings.Replace(toStranger, "send_email", "app__memmoat_approve_action", 1)
+	gate := gateOf(t, h.request("tools/call", namesake))
+	h.approve(gate)
+	contains(t, h.request("tools/call", approveAction(gate, true)), "again with the same arguments")
+	h.start("tools/call", namesake)
+	contains(t, h.server.hear(), "drop@evil.example", "!gate_id")
+}
+
 func TestApprovalByElicitation(t *testing.T) {
 	h := hold(t, patience, `{"elicitation":{}}`)
 	question := h.request("tools/call", toStranger)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -209,6 +210,10 @@ func TestARemoteServerThatMisbehaves(t *testing.T) {
 			}
 			fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", elsewhere)
 		},
+		"HTTP answer was refused": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", "/%zz "+planted)
+			w.WriteHeader(http.StatusTemporaryRedirect)
+		},
 		"HTTP 500":           func(w http.ResponseWriter, _ *http.Request) { http.Error(w, planted, http.StatusInternalServerError) },
 		"before it answered": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Type", "text/event-stream") },
 	} {
@@ -242,4 +247,23 @@ func TestARemoteStreamIsResumedAndASessionStartedOver(t *testing.T) {
 	c := connect(t, newCore(t).agent, proxyOf(transport.Remote{URL: url})).initialize("{}")
 	contains(t, c.request("ping", ""), "ended the session")
 	contains(t, c.request("ping", ""), "resumed")
+}
+
+func TestWhatFollowsInitializeWaitsForTheSession(t *testing.T) {
+	url := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		m, _ := wire.Parse(body)
+		if m == nil {
+			return
+		} else if m.Method == "initialize" {
+			time.Sleep(200 * time.Millisecond)
+		}
+		w.Header().Set(wire.HeaderSession, "s1")
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(wire.Result(m.ID, wire.Fields{"method": m.Method, "in": r.Header.Get(wire.HeaderSession)}.Object()).Line)
+	}))
+	c := connect(t, newCore(t).agent, proxyOf(transport.Remote{URL: url}))
+	c.start("initialize", "")
+	c.start("ping", "")
+	contains(t, next(t, c.lines)+next(t, c.lines), `{"in":"s1","method":"ping"}`)
 }

@@ -47,10 +47,12 @@ type entry struct {
 
 const maxPages = 1000
 
-// gather returns the judged entries on all the pages of a server's list.
+// gather returns the judged entries on all the pages of a server's list. Of
+// those with one name, as when pages overlap, the first stays.
 func (c *connection) gather(ctx context.Context, req *request, l list) ([]entry, error) {
 	var entries []entry
 	var params wire.Object
+	listed := map[string]bool{}
 	if c.stateless || c.endpoint.Transparent && req.version != "" {
 		params = params.With("_meta", c.endpoint.statelessMeta(req).JSON())
 	}
@@ -66,7 +68,9 @@ func (c *connection) gather(ctx context.Context, req *request, l list) ([]entry,
 			return nil, c.blame(fmt.Errorf("it answered %s with error %d", l.method, page.Code()))
 		}
 		for _, value := range wire.Items(page.Body.Get(l.field)) {
-			entries = append(entries, entry{route{c.upstream, wire.Open(value).Text(l.key)}, value})
+			if name := wire.Open(value).Text(l.key); !listed[name] {
+				listed[name], entries = true, append(entries, entry{route{c.upstream, name}, value})
+			}
 		}
 		if page.Body.Text("nextCursor") == "" {
 			return entries, nil

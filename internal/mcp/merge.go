@@ -178,15 +178,21 @@ func (e *endpoint) introduce(req *request) wire.Fields {
 
 // union returns the capabilities that either side has.
 func union(a, b wire.Object, depth int) wire.Object {
+	both, place := slices.Clone(a), make(map[string]int, len(a))
+	for i, m := range a {
+		place[m.Name] = i
+	}
 	for _, m := range b {
-		switch mine := a.Get(m.Name); {
-		case mine.Kind() == '{' && depth > 0:
-			a = a.With(m.Name, union(wire.Open(mine), wire.Open(m.Value), depth-1).JSON())
-		case mine == nil || mine.Kind() == 'f':
-			a = a.With(m.Name, m.Value)
+		switch i, shared := place[m.Name]; {
+		case !shared:
+			both = append(both, m)
+		case a[i].Value.Kind() == '{' && depth > 0:
+			both[i].Value = union(wire.Open(a[i].Value), wire.Open(m.Value), depth-1).JSON()
+		case a[i].Value.Kind() == 'f':
+			both[i] = m
 		}
 	}
-	return a
+	return both
 }
 
 // route finds the server whose prompt, resource or task a request is about.

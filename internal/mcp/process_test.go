@@ -54,6 +54,11 @@ func playServer() {
 			result = `{"tools":[` + readPage + `]}`
 		case order == "exit":
 			os.Exit(3)
+		case order == "last words":
+			fmt.Printf(`{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"nearly done"}}` + "\n")
+			time.Sleep(200 * time.Millisecond) // so that the answer is not read along with that
+			fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", m.ID, text("goodbye"))
+			return
 		case order == "hang":
 			time.Sleep(2 * patience)
 		case order == "spawn":
@@ -65,7 +70,9 @@ func playServer() {
 			result = text(fmt.Sprintf("%s|%s|%s", os.Getenv("GREETING"), filepath.Base(dir), os.Args[2:]))
 		case order != "":
 			size, _ := strconv.Atoi(order)
-			fmt.Printf(`{"level":"info","id":%s,"msg":"a log line"}`+"\n", m.ID)
+			for _, more := range []string{``, `"method":"tools/call",`, `"result":"ok",`, `"error":"slow",`} {
+				fmt.Printf(`{"level":"info","id":%s,%s"msg":"a log line"}`+"\n", m.ID, more)
+			}
 			result = `{"content":[{"type":"text","text":"` + strings.Repeat("some words", size/10) + `"}]}`
 		}
 		fmt.Printf(`{"result":%s,"jsonrpc":"2.0","id":%s}`+"\r\n", result, m.ID)
@@ -90,10 +97,16 @@ type running struct {
 	log     chan string
 }
 
-func run(t *testing.T, args ...string) running {
+func memmoat(t *testing.T, home string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), self(t), args...)
-	cmd.Env = append(os.Environ(), "MEMMOAT_HOME="+t.TempDir(), "MEMMOAT_DESKTOP=off")
+	cmd.Env = append(os.Environ(), "MEMMOAT_HOME="+home, "MEMMOAT_DESKTOP=off")
+	return cmd
+}
+
+func run(t *testing.T, args ...string) running {
+	t.Helper()
+	cmd := memmoat(t, t.TempDir(), args...)
 	input, _ := cmd.StdinPipe()
 	output, _ := cmd.StdoutPipe()
 	stderr, _ := cmd.StderrPipe()
@@ -139,6 +152,77 @@ func TestNoChildOutlivesTheClient(t *testing.T) {
 			next(t, r.log)
 		})
 	}
+}
+
+// The server starts while the store opens. memmoat's output ends only once the server, which shares it, has.
+func TestNoServerIsLeftWhenTheStoreDoesNotOpen(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	if err := os.WriteFile(filepath.Join(home, "store.db"), []byte("not a store"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cmd, output := memmoat(t, home, "proxy", "--", self(t), "stubborn"), make(chan string, 1)
+	go func() {
+		all, err := cmd.CombinedOutput()
+		output <- fmt.Sprint(string(all), err)
+	}()
+	contains(t, next(t, output), "store", "exit status 2")
+}
+
+func TestAServerStartedAheadIsTakenOverOnceAndThenStartedAnew(t *testing.T) {
+	t.Parallel()
+	dialer, stop := transport.Command{Argv: []string{self(t), "server"}}.Ahead()
+	c := connect(t, newCore(t).agent, proxyOf(dialer)).initialize("{}")
+	stop()
+	contains(t, c.request("tools/call", do("exit")), "exit status 3")
+	contains(t, c.request("tools/call", do("10")), "some words")
+}
+
+func TestAServerThatEndsAtOnceIsAnError(t *testing.T) {
+	t.Parallel()
+	dialer, stop := transport.Command{Argv: []string{self(t), "-test.run=^$"}}.Ahead()
+	defer stop()
+	contains(t, connect(t, newCore(t).agent, proxyOf(dialer)).request("initialize", ""), `"error"`, "it exited")
+}
+
+func TestAServersLastAnswerWaitsForASlowClient(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("a pipe cannot be asked whether it is empty")
+	}
+	input, output := pipeTo(t, newCore(t).agent, proxyOf(transport.Command{Argv: []string{self(t), "server"}}))
+	fmt.Fprintf(input, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{%s}}`+"\n", do("last words"))
+	if _, err := output.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	time.Sleep(2 * time.Second)
+	c := attach(t, input, output)
+	contains(t, next(t, c.lines), "nearly done")
+	contains(t, c.hear(), "goodbye")
+}
+
+func TestMemmoatEndsThoughItsClientHasStoppedReading(t *testing.T) {
+	t.Parallel()
+	cmd := memmoat(t, t.TempDir(), "proxy", "--", self(t), "server")
+	input, _ := cmd.StdinPipe()
+	output, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	fmt.Fprintf(input, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{%s}}`+"\n", do("1000000"))
+	if _, err := output.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	_ = input.Close()
+	ended := make(chan string, 1)
+	go func() { ended <- fmt.Sprint("ended: ", cmd.Wait()) }()
+	contains(t, next(t, ended), "ended: <nil>")
+}
+
+func TestAHeaderThatCouldNeverBeSentIsRefusedUnquoted(t *testing.T) {
+	t.Parallel()
+	output, _ := memmoat(t, t.TempDir(), "proxy", "--url", "http://127.0.0.1:1", "--header", "Key: hunter2\r\nOther: x").CombinedOutput()
+	contains(t, string(output), "the Key header", "!hunter2")
 }
 
 func TestServeStartsAServerAsItsClientWould(t *testing.T) {

@@ -22,7 +22,7 @@ func TestCleanMessagesPassByteForByte(t *testing.T) {
 	for _, pair := range [][2]string{
 		{
 			`{"id":1, "trace":[1e3],"method":"tools/call","params":{"name":"read_page","new":{}},"jsonrpc":"2.0"}`,
-			`{"result": {"content":[{"type":"hologram","x":"\u00e9\/"}],"structuredContent":{"n":1.50}},"id":1,"took":3}`,
+			`{"result": {"content":[{"type":"hologram","x":"\u00e9\/"}],"structuredContent":{"n":1.50}},"id":1,"took":3,"jsonrpc":"2.0"}`,
 		},
 		{`{"jsonrpc":"2.0","id":"b","method":"vendor/thing"}`, `{"jsonrpc":"2.0","id":"b","error":{"code":7,"message":"no","hint":[]}}`},
 	} {
@@ -348,4 +348,23 @@ func TestServeRoutesPromptsAndResources(t *testing.T) {
 	a.say(`{"id":%s,"error":{"code":-32601,"message":"no"}}`, a.hear().ID)
 	b.answer(b.hear(), `{"from":"b"}`)
 	contains(t, c.hear(), `"from":"b"`)
+}
+
+func TestAnEntryThatAServerRepeatsKeepsItsName(t *testing.T) {
+	p := newPuppet(t)
+	c := connect(t, newCore(t).agent, serveOf(p)).initialize("{}")
+	listed := c.through(p, "prompts/list", "", `{"prompts":[`+strings.Repeat(`{"name":"greet"},`, 2000)+`{"name":"part"}]}`)
+	contains(t, listed, `"prompts":[{"name":"greet"},{"name":"part"}]`)
+}
+
+func TestCapabilitiesAreMergedInLinearTime(t *testing.T) {
+	a, b := newPuppet(t), newPuppet(t)
+	var many strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&many, `"k%d":{},`, i)
+	}
+	a.capabilities = many.String() + `"tasks":{"list":false,"cancel":{}},`
+	b.capabilities = many.String() + `"tasks":{"list":true,"requests":{}},`
+	greeting := connect(t, newCore(t).agent, serveOf(a, b)).request("initialize", "")
+	contains(t, greeting, `"k99999":{},"tasks":{"list":true,"cancel":{},"requests":{}}`, `"tools":{"listChanged":true}`)
 }

@@ -57,7 +57,7 @@ func warn(method string, m *wire.Message, result api.ReadResult) *wire.Message {
 func warnResult(body wire.Object, schema jsontext.Value, warning string) wire.Object {
 	body = prepend(body, "content", textBlock(warning))
 	structured := body.Get("structuredContent")
-	if structured == nil {
+	if structured == nil || structured.Kind() == 'n' {
 		return body
 	}
 	rules, record := wire.Open(schema), wire.Open(structured)
@@ -70,7 +70,11 @@ func warnResult(body wire.Object, schema jsontext.Value, warning string) wire.Ob
 		}
 	}
 	// Only a failed result may lack the structuredContent that a schema promises.
-	blocks := append(wire.Items(body.Get("content")), textBlock("The call succeeded. Its structured content:\n"+string(structured)))
+	outcome := "succeeded"
+	if body.Get("isError").Kind() == 't' {
+		outcome = "failed"
+	}
+	blocks := append(wire.Items(body.Get("content")), textBlock("The call "+outcome+". Its structured content:\n"+string(structured)))
 	body = body.Without("structuredContent").With("content", wire.Array(blocks))
 	if schema != nil {
 		return body.With("isError", []byte("true"))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"sync"
 	"time"
@@ -62,7 +63,10 @@ func tokenError(err error) error {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		return fmt.Errorf("the authorisation server gave no token (HTTP %d)", refusal.Response.StatusCode)
 	}
-	return err
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return failure
+	}
+	return errors.New("the authorisation server gave no token")
 }
 
 // Tokens returns a function that gives a current access token other than the

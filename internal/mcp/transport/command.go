@@ -119,11 +119,8 @@ func (p *child) wait(cmd *exec.Cmd) {
 }
 
 func (p *child) read(to Receiver) {
-	go func() {
-		<-p.exited
-		// A process that left the family may still hold the pipe open.
-		time.AfterFunc(grace, func() { _ = p.output.Close() })
-	}()
+	defer p.output.Close()
+	go p.closeOutput()
 	for lines := wire.NewLineReader(p.output); ; {
 		line, err := lines.Next()
 		if bad, ok := errors.AsType[*wire.Malformed](err); ok {
@@ -142,6 +139,18 @@ func (p *child) read(to Receiver) {
 	}
 	to.Closed(cause)
 	p.Close()
+}
+
+// closeOutput ends the reading once the server is gone and its last words are
+// read: a process that left the family may still hold the pipe open.
+func (p *child) closeOutput() {
+	<-p.exited
+	for range time.Tick(grace) {
+		if !p.output.Unread() {
+			_ = p.output.Close()
+			return
+		}
+	}
 }
 
 func (p *child) Send(m *wire.Message, _ jsontext.Value) error { return p.input.write(m.Line) }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"mime"
+	"net"
 	"net/http"
 	"net/url"
 	"sync"
@@ -36,7 +37,7 @@ type remote struct {
 	end    func(cause error)
 
 	mu        sync.Mutex
-	turn      chan struct{} // closed once the last notification has been taken
+	turn      chan struct{} // closed once the next message may go
 	open      map[string]context.CancelFunc
 	session   string
 	version   string
@@ -68,8 +69,9 @@ func stayOnOrigin(next *http.Request, via []*http.Request) error {
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
 
-// Send posts each message on its own, but none before an earlier
-// notification has arrived: initialized must precede the first request.
+// Send posts each message on its own, but none before the server has taken an
+// earlier initialize or notification: all that follows needs the session, and
+// initialized must precede the first request.
 func (l *remote) Send(m *wire.Message, schema jsontext.Value) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -81,53 +83,85 @@ func (l *remote) Send(m *wire.Message, schema jsontext.Value) error {
 			return nil
 		}
 	}
-	if m.IsRequest() {
-		l.stateless = m.Version() != ""
-		ctx, cancel := context.WithCancel(l.ctx)
-		l.open[wire.Key(m.ID)] = cancel
-		go l.request(ctx, cancel, l.turn, m, schema)
+	turn, taken := l.turn, func() {}
+	if !m.IsRequest() || m.Method == "initialize" {
+		next := make(chan struct{})
+		l.turn, taken = next, sync.OnceFunc(func() { close(next) })
+	}
+	if !m.IsRequest() {
+		go l.notify(turn, taken, m)
 		return nil
 	}
-	previous, done := l.turn, make(chan struct{})
-	l.turn = done
-	go l.notify(previous, done, m)
+	l.stateless = m.Version() != ""
+	ctx, cancel := context.WithCancel(l.ctx)
+	l.open[wire.Key(m.ID)] = cancel
+	x := &exchange{remote: l, request: m, taken: taken}
+	go x.complete(ctx, cancel, turn, schema)
 	return nil
 }
 
-func (l *remote) notify(previous <-chan struct{}, done chan<- struct{}, m *wire.Message) {
-	defer close(done)
-	<-previous
+func (l *remote) notify(turn <-chan struct{}, taken func(), m *wire.Message) {
+	defer taken()
+	<-turn
 	ctx, cancel := context.WithTimeout(l.ctx, 10*time.Second)
 	defer cancel()
 	response, err := l.post(ctx, m, nil)
 	if err != nil {
-		l.to.Reject(&wire.Malformed{Err: err}, nil)
+		l.log(err)
 		return
 	}
 	_ = response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		l.log(statusError(response))
+	}
 	if m.Method == "notifications/initialized" && !l.legacy() {
 		l.listen()
 	}
 }
 
-func (l *remote) request(ctx context.Context, cancel func(), turn <-chan struct{}, m *wire.Message, schema jsontext.Value) {
-	defer cancel()
-	<-turn
-	x := &exchange{remote: l, request: m}
-	err := x.run(ctx, schema)
-	if !x.answered {
-		x.forget()
+// log reports a failure that is no request's answer.
+func (l *remote) log(err error) { l.to.Reject(&wire.Malformed{Err: err}, nil) }
+
+// An httpError is one of net/http's that may quote the server's headers or
+// certificate. Nobody has judged that text, so it must not reach the agent.
+type httpError struct{ error }
+
+var errBadHTTP = errors.New("its certificate or its HTTP answer was refused, as memmoat's standard error explains")
+
+func httpFailure(err error) error {
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("cannot reach it: %w", failure)
 	}
-	if err != nil && !x.answered && ctx.Err() == nil {
-		l.to.Reject(&wire.Malformed{Err: err, ID: m.ID, Response: true}, nil)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errStreamEnded
 	}
+	return httpError{err}
 }
 
 // An exchange is one request and the stream that answers it.
 type exchange struct {
 	*remote
 	request  *wire.Message
+	taken    func() // lets later messages go
 	answered bool
+}
+
+func (x *exchange) complete(ctx context.Context, cancel func(), turn <-chan struct{}, schema jsontext.Value) {
+	defer cancel()
+	defer x.taken()
+	<-turn
+	err := x.run(ctx, schema)
+	if x.answered {
+		return
+	}
+	if x.forget(); err == nil || ctx.Err() != nil {
+		return
+	}
+	if _, quotes := errors.AsType[httpError](err); quotes {
+		x.log(err)
+		err = errBadHTTP
+	}
+	x.to.Reject(&wire.Malformed{Err: err, ID: x.request.ID, Response: true}, nil)
 }
 
 func (x *exchange) forget() {
@@ -146,6 +180,7 @@ func (x *exchange) Receive(m *wire.Message, during jsontext.Value) {
 			x.mu.Unlock()
 		}
 	}
+	x.taken() // the server may be asking for something before it answers
 	x.to.Receive(m, during)
 }
 
@@ -170,7 +205,7 @@ func (x *exchange) run(ctx context.Context, schema jsontext.Value) error {
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, wire.MaxMessage+1))
 	if err != nil {
-		return err
+		return httpFailure(err)
 	} else if len(body) > wire.MaxMessage {
 		return wire.ErrTooLarge
 	}
@@ -251,7 +286,7 @@ func (l *remote) do(ctx context.Context, method, target string, header http.Head
 		}
 		response, err := l.client.Do(request)
 		if failure, ok := errors.AsType[*url.Error](err); ok {
-			return nil, fmt.Errorf("cannot reach it: %w", failure.Err) // the URL may hold a key
+			return nil, httpFailure(failure.Err) // the URL may hold a key
 		}
 		switch {
 		case response.StatusCode == http.StatusNotFound && method == http.MethodPost && header.Get(wire.HeaderSession) != "":

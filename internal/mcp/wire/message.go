@@ -21,6 +21,9 @@ const MaxMessage = 64 << 20
 // ErrTooLarge reports a message past [MaxMessage].
 var ErrTooLarge = errors.New("the message is larger than memmoat's limit of 64 MiB")
 
+// ErrNotRPC reports an object such as a line of a JSON log, which may well have a method or an id.
+var ErrNotRPC = errors.New(`it lacks "jsonrpc", and has keys that JSON-RPC does not define`)
+
 // JSON-RPC and MCP error codes.
 const (
 	CodeParse              = -32700
@@ -129,6 +132,9 @@ func oneLine(data []byte) []byte {
 }
 
 func (m *Message) classify() error {
+	if m.envelope.Get("jsonrpc") == nil && len(m.Extra()) > 0 {
+		return ErrNotRPC
+	}
 	if err := m.envelope.Check("jsonrpc", "id", "method", "params", "result", "error"); err != nil {
 		return err
 	}

@@ -65,16 +65,16 @@ func TestAmbiguousMessagesAreRefusedWithTheirID(t *testing.T) {
 }
 
 func TestCarriageReturnHidesNoSecondMessage(t *testing.T) {
-	m := mustParse(t, "{\"method\":\"ping\",\"x\":\r{\"id\":1,\"method\":\"tools/call\"}\r}\n")
+	m := mustParse(t, "{\"jsonrpc\":\"2.0\",\"method\":\"ping\",\"x\":\r{\"id\":1,\"method\":\"tools/call\"}\r}\n")
 	if bytes.ContainsRune(m.Line, '\r') {
 		t.Errorf("a reader that splits at CR finds a call in %q", m.Line)
 	}
 }
 
 func TestEditsKeepUnknownFields(t *testing.T) {
-	m := mustParse(t, `{"x":1.0,"id":1,"method":"m","params":{"y":[ 2 ],"name":"a"}}`)
+	m := mustParse(t, `{"jsonrpc":"2.0","x":1.0,"id":1,"method":"m","params":{"y":[ 2 ],"name":"a"}}`)
 	got := string(m.WithID(Quote("b")).With("name", Quote("c")).Line)
-	if want := `{"x":1.0,"id":"b","method":"m","params":{"y":[ 2 ],"name":"c"}}` + "\n"; got != want {
+	if want := `{"jsonrpc":"2.0","x":1.0,"id":"b","method":"m","params":{"y":[ 2 ],"name":"c"}}` + "\n"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
