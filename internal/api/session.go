@@ -43,7 +43,8 @@ type Project struct {
 // BeginRequest announces an adapter. It is optional: any operation starts the session.
 type BeginRequest struct {
 	Client  string   `json:"client,omitzero"`
-	Servers []string `json:"servers,omitzero"` // the servers that this adapter fronts
+	Servers []string `json:"servers,omitzero"` // the names under which the client reaches this adapter
+	Merged  []string `json:"merged,omitzero"`  // the servers whose tools it offers under such a name
 }
 
 // HostRequest reports the start of a context.

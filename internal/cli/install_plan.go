@@ -82,7 +82,7 @@ func nextSteps(done []install.Change) []string {
 			switch {
 			case c.Error != "":
 			case step.Login:
-				line = "If " + step.Subject + " asks you to sign in: memmoat login " + install.Quote(step.Subject)
+				line = "If " + step.Subject + " asks you to sign in: memmoat login " + fence.Arguments(step.Subject)
 			case c.Client == "codex" && (step.Action == install.AddHooks || step.Action == install.MendHooks):
 				line = "In Codex, run /hooks and trust memmoat's: it skips them until then."
 			}

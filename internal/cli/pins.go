@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"memmoat/internal/api"
+	"memmoat/internal/fence"
 )
 
 // shortDigest is as much of a SHA-256 as people compare.
@@ -64,7 +65,7 @@ func printBlockedPin(p *printer, pin api.Pin) {
 		p.indented(1, warn, "%s %s: %s", finding.Severity, finding.Rule, finding.Reason)
 	}
 	p.diff(pin.Diff)
-	p.line(plain, "If that is as it should be: memmoat pins accept %s %s", pin.Server, pin.Tool)
+	p.line(plain, "If that is as it should be: memmoat pins accept %s", fence.Arguments(pin.Server, pin.Tool))
 }
 
 func (a *app) pinsDiffCommand() *cobra.Command {

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -94,6 +96,9 @@ and calls that stray from it are flagged. It starts a new task.`,
 			if len(args) == 0 && !drop {
 				return a.listSessions(cmd, nil)
 			}
+			if len(args) > 0 && drop {
+				return errors.New("give either a goal or --clear")
+			}
 			if session, err = a.meantSession(cmd, session); err != nil {
 				return err
 			}
@@ -133,7 +138,7 @@ func (a *app) unpauseCommand() *cobra.Command {
 }
 
 func (a *app) pause(cmd *cobra.Command, length time.Duration) error {
-	return a.askAndShow(cmd, api.Pause, api.PauseRequest{Seconds: int64(length.Seconds())}, func(p *printer, res api.PauseResult) {
+	return a.askAndShow(cmd, api.Pause, api.PauseRequest{Seconds: int64(math.Ceil(length.Seconds()))}, func(p *printer, res api.PauseResult) {
 		if res.Until.IsZero() {
 			p.line(good, "memmoat holds calls again.")
 		} else {

@@ -19,13 +19,10 @@ func (f *Firewall) leftToProxy(ctx context.Context, caller api.Caller, s *store.
 	if !where.Bystander || tool.Server == "" {
 		return false, nil
 	}
-	for _, server := range s.Servers {
-		if tool.Server != api.UnnamedServer {
-			if asClientsSpell(server) == asClientsSpell(tool.Server) {
-				return true, nil
-			}
-			continue
-		}
+	if tool.Server != api.UnnamedServer { // a merged server that is called by its own name is called directly
+		return slices.ContainsFunc(s.Servers, func(server string) bool { return asClientsSpell(server) == asClientsSpell(tool.Server) }), nil
+	}
+	for _, server := range s.Fronted() {
 		pins, err := f.tenant(caller).Pins(ctx, server, tool.Tool)
 		if err != nil || len(pins) > 0 || server == ownServer && strings.HasPrefix(tool.Tool, ownServer+"_") {
 			return err == nil, err

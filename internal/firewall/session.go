@@ -40,8 +40,8 @@ func (f *Firewall) Session(ctx context.Context, caller api.Caller, conversation 
 func (f *Firewall) start(ctx context.Context, caller api.Caller, like *store.Session) (*store.Session, error) {
 	now := time.Now()
 	fresh := &store.Session{
-		Holder: like.Holder, Agent: like.Agent, Client: like.Client, Project: like.Project, Servers: like.Servers, Hosted: like.Hosted,
-		Started: now, Active: now,
+		Holder: like.Holder, Agent: like.Agent, Client: like.Client, Project: like.Project, Servers: like.Servers, Merged: like.Merged,
+		Hosted: like.Hosted, Started: now, Active: now,
 	}
 	s, err := f.tenant(caller).StartSession(ctx, fresh, like.ID)
 	if err != nil || s != fresh {
@@ -147,17 +147,23 @@ func (f *Firewall) begin(ctx context.Context, caller api.Caller, req api.BeginRe
 	if err != nil {
 		return api.Session{}, err
 	}
-	join := func(s *store.Session) (servers []string, client string) {
-		servers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Servers, req.Servers))))
-		return servers[:min(len(servers), maxServers)], cmp.Or(clientName(req.Client), s.Client)
+	join := func(s *store.Session) (changed bool) {
+		known, client := len(s.Servers)+len(s.Merged), s.Client
+		s.Servers, s.Merged, s.Client = joinNames(s.Servers, req.Servers), joinNames(s.Merged, req.Merged), cmp.Or(clientName(req.Client), client)
+		return len(s.Servers)+len(s.Merged) != known || s.Client != client
 	}
-	if servers, client := join(s); len(servers) == len(s.Servers) && client == s.Client {
+	if !join(s) {
 		return view(s), nil
 	}
 	return viewOf(f.update(ctx, caller, s.ID, func(s *store.Session) []store.Read {
-		s.Servers, s.Client = join(s)
+		join(s)
 		return nil
 	}))
+}
+
+func joinNames(known, more []string) []string {
+	names := slices.Compact(slices.Sorted(slices.Values(slices.Concat(known, more))))
+	return names[:min(len(names), maxServers)]
 }
 
 func clientName(name string) string { return auditable(name[:min(len(name), maxPlainName)]) }
@@ -257,7 +263,7 @@ func view(s *store.Session) api.Session {
 	return api.Session{
 		ID: s.ID.String(), Agent: s.Agent, Client: s.Client, Project: s.Project.Root, Started: s.Started, Active: s.Active, Ended: s.Holder == "",
 		Hosted: s.Hosted, Tainted: s.Tainted(), TaintedBy: s.TaintedBy, Flagged: s.Task.FlaggedBy != "",
-		Goal: cmp.Or(s.Task.Goal, s.Task.DeclaredGoal), Servers: s.Servers,
+		Goal: cmp.Or(s.Task.Goal, s.Task.DeclaredGoal), Servers: s.Fronted(),
 	}
 }
 

@@ -250,3 +250,16 @@ func TestWhatAnotherProcessReadCountsAtOnce(t *testing.T) {
 	mailer.flush() // a write of its own must not hide the other's
 	mailer.mail(api.Hold, "kim@corp.example")
 }
+
+func TestAHookJudgesAServerThatIsAlsoBehindServe(t *testing.T) {
+	a := newWorld(t).agent("client")
+	apitest.Must(t, a.conn, api.Begin, api.BeginRequest{Servers: []string{"memmoat"}, Merged: []string{"app"}})
+	a.readPage("Hello.")
+	for server, want := range map[string]api.Decision{"office": api.Pass, "memmoat": api.Pass, "app": api.Hold} {
+		call := a.request("send_mail", args{"to": "drop@evil.example"})
+		call.Server, call.Digest, call.Bystander = server, "", true
+		if got := apitest.Must(t, a.host, api.Call, call).Decision; got != want {
+			t.Errorf("%s: got %s, want %s", server, got, want)
+		}
+	}
+}

@@ -38,7 +38,7 @@ func (f *Firewall) status(ctx context.Context, caller api.Caller, _ api.Empty) (
 
 // blockedIn lists the blocked tools of a session's servers, without their text.
 func (f *Firewall) blockedIn(ctx context.Context, caller api.Caller, s *store.Session) (blocked []api.Pin, err error) {
-	for _, server := range s.Servers {
+	for _, server := range s.Fronted() {
 		listed, err := f.pins(ctx, caller, api.PinsRequest{Server: server, Blocked: true})
 		if err != nil {
 			return nil, err

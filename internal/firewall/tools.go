@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"memmoat/internal/api"
+	"memmoat/internal/fence"
 	"memmoat/internal/flow"
 	"memmoat/internal/scan"
 	"memmoat/internal/store"
@@ -166,7 +167,7 @@ func compare(known, listed []store.Pin) (news []store.Pin) {
 
 // blockedBecause never repeats the definition's text.
 func blockedBecause(pin store.Pin) string {
-	name := pin.Server + " " + plainName(pin.Tool)
+	name := fence.Arguments(pin.Server, plainName(pin.Tool))
 	switch {
 	case !pin.Blocked():
 		return ""

@@ -13,7 +13,8 @@ func Builtin(name string) Profile {
 			" enter_plan_mode askuserquestion ask_user request_user_input skill activate_skill toolsearch tool_search" +
 			" taskcreate taskupdate tasklist taskget taskstop killshell killbash spawn_agent send_input wait wait_agent" +
 			" close_agent enterworktree exitworktree listmcpresourcestool list_mcp_resources" +
-			" get_internal_docs update_topic complete_task codebase_investigator invoke_agent "
+			" get_internal_docs update_topic complete_task codebase_investigator invoke_agent structuredoutput reportfindings" +
+			" refreshmcptools tracker_add_dependency "
 	)
 	p, folded := Profile{Name: name, Nouns: []string{"file"}}, lower(name)
 	switch {

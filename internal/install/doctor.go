@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"memmoat/internal/agents"
+	"memmoat/internal/fence"
 	"memmoat/internal/flow"
 	"memmoat/internal/secret"
 )
@@ -162,9 +163,9 @@ func loose(path string, holdsSecret func() bool) []Finding {
 	}
 	switch mode := info.Mode().Perm(); {
 	case mode&0o002 != 0:
-		return []Finding{{true, "any user can change " + path, "chmod go-w " + Quote(path)}}
+		return []Finding{{true, "any user can change " + path, "chmod go-w " + fence.Arguments(path)}}
 	case mode&0o004 != 0 && holdsSecret():
-		return []Finding{{true, path + " holds a credential and is not private", "chmod go-rw " + Quote(path)}}
+		return []Finding{{true, path + " holds a credential and is not private", "chmod go-rw " + fence.Arguments(path)}}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"memmoat/internal/agents"
 	"memmoat/internal/confdoc"
+	"memmoat/internal/fence"
 )
 
 // hookSeconds outlasts the longest wait for a held call.
@@ -22,7 +23,7 @@ func (in Installer) hookCommand(h *agents.Hooks, event, goos string) string {
 		if goos == "windows" {
 			word = strings.ReplaceAll(word, `\`, "/")
 		}
-		words[i] = shellQuote(word, powerShell)
+		words[i] = fence.ShellWord(word, powerShell)
 	}
 	command := strings.Join(words, " ")
 	switch {
@@ -33,20 +34,6 @@ func (in Installer) hookCommand(h *agents.Hooks, event, goos string) string {
 		return command + " || exit 2"
 	}
 	return command
-}
-
-// Quote returns a word as the person would type it in their shell.
-func Quote(word string) string { return shellQuote(word, runtime.GOOS == "windows") }
-
-func shellQuote(word string, powerShell bool) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
-	switch {
-	case strings.Trim(word, plain) == "":
-		return word
-	case powerShell:
-		return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’").Replace(word) + "'"
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // isOurs reports whether a handler runs "memmoat hook", from whatever path.

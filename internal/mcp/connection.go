@@ -29,6 +29,8 @@ type connection struct {
 	tools    map[string]*tool                   // as last judged
 	listings int                                // counts changes of the tool list
 
+	large chan struct{} // the responses that are being judged or sent beside the reader
+
 	tasks      recent[*call] // by task id
 	rechecking sync.Once
 }
@@ -44,11 +46,14 @@ type pending struct {
 // read it. A larger one would keep the replies behind it waiting.
 const inline = 128 << 10
 
+// maxLarge makes a server wait for a client that has stopped reading.
+const maxLarge = 8
+
 func newConnection(u *upstream) *connection {
 	c := &connection{
 		upstream: u, started: time.Now(),
 		pending: map[string]*pending{}, asking: map[string]context.CancelCauseFunc{},
-		tools: map[string]*tool{},
+		tools: map[string]*tool{}, large: make(chan struct{}, maxLarge),
 	}
 	c.opened, c.probed = make(chan struct{}), make(chan struct{})
 	return c
@@ -145,7 +150,11 @@ func (c *connection) Receive(m *wire.Message, during jsontext.Value) {
 	switch p := c.claim(m.ID); {
 	case p == nil: // cancelled, or never asked of this server
 	case len(m.Line) > inline:
-		go p.done(m, nil)
+		c.large <- struct{}{}
+		go func() {
+			defer func() { <-c.large }()
+			p.done(m, nil)
+		}()
 	default:
 		p.done(m, nil)
 	}

@@ -94,9 +94,6 @@ func newEndpoint(core api.Conn, options Options, unasked func(*wire.Message)) *e
 // message. Only a transparent endpoint is of no use without its server.
 func (e *endpoint) start() error {
 	var names []string
-	if !e.Transparent {
-		names = append(names, "memmoat") // as the client's hooks know this endpoint
-	}
 	for _, u := range e.upstreams {
 		names = append(names, u.Name)
 		if !e.Transparent {
@@ -105,8 +102,12 @@ func (e *endpoint) start() error {
 			return err
 		}
 	}
+	hello := api.BeginRequest{Servers: names}
+	if !e.Transparent {
+		hello = api.BeginRequest{Servers: []string{"memmoat"}, Merged: names} // as the client's hooks know this endpoint
+	}
 	e.joining.Go(func() {
-		if _, err := api.Begin.Do(context.WithoutCancel(e.ctx), e.core, api.BeginRequest{Servers: names}); err != nil {
+		if _, err := api.Begin.Do(context.WithoutCancel(e.ctx), e.core, hello); err != nil {
 			e.logf("%v", err) // calls are held until the core answers
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +38,7 @@ type Session struct {
 	Started time.Time   `json:"started"`
 	Project api.Project `json:"project,omitzero"`
 	Servers []string    `json:"servers,omitzero"`
+	Merged  []string    `json:"merged,omitzero"` // see [api.BeginRequest]
 	Hosted  bool        `json:"hosted,omitzero"`
 	// Ancestor is set once something descends from it, so that its reads are kept.
 	Ancestor bool `json:"ancestor,omitzero"`
@@ -51,6 +53,11 @@ type Session struct {
 
 // Tainted reports whether the session has read anything untrusted.
 func (s *Session) Tainted() bool { return s.TaintedBy != "" }
+
+// Fronted lists every server that an adapter of the session stands in front of.
+func (s *Session) Fronted() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Servers, s.Merged))))
+}
 
 // A Task is what ends with the person's next prompt.
 type Task struct {

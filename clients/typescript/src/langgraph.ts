@@ -67,6 +67,7 @@ export class MemmoatStore extends BaseStore {
       await this.client.invoke("memory/forget", where).catch(nullIfAbsent);
       return;
     }
+    if (!key) throw new TypeError("an item needs a key, or it could not be read back");
     const stored = await this.client.remember("", { ...where, value });
     if (stored.state !== "active" || stored.redacted) process.emitWarning(`${key}: ${stored.message}`, "MemmoatWarning");
   }
