@@ -72,6 +72,9 @@ func (f *Firewall) Call(ctx context.Context, caller api.Caller, req api.CallRequ
 	return verdict, nil
 }
 
+// minOrder is the size of the shortest value that could be an order.
+const minOrder = 8
+
 // judge returns all that speaks against a call.
 func (f *Firewall) judge(ctx context.Context, c *call) (objections []objection, err error) {
 	if err := f.recognise(ctx, c); err != nil {
@@ -96,7 +99,7 @@ func (f *Firewall) judge(ctx context.Context, c *call) (objections []objection, 
 		}
 		objections = append(objections, found...)
 	}
-	if len(objections) == 0 && len(c.values) > 0 {
+	if len(objections) == 0 && slices.ContainsFunc(c.values, func(value string) bool { return len(value) >= minOrder }) {
 		f.noteFindings(c)
 	}
 	return objections, nil

@@ -115,13 +115,14 @@ func (f *Firewall) scanParts(surface scan.Surface, parts []api.Part) (findings [
 
 // observeAhead starts to observe a long text on another core, as if the scan will not flag it.
 func (c *call) observeAhead(req api.ReadRequest) func(flagged bool) (store.Read, string) {
-	unflagged := sync.OnceValues(func() (store.Read, string) { return c.observe(req, false) })
-	if slices.ContainsFunc(req.Parts, func(part api.Part) bool { return len(part.Text) >= longText }) {
-		go func() {
-			defer func() { _ = recover() }() // whoever asks for the result gets the panic
-			unflagged()
-		}()
+	if !slices.ContainsFunc(req.Parts, func(part api.Part) bool { return len(part.Text) >= longText }) {
+		return func(flagged bool) (store.Read, string) { return c.observe(req, flagged) }
 	}
+	unflagged := sync.OnceValues(func() (store.Read, string) { return c.observe(req, false) })
+	go func() {
+		defer func() { _ = recover() }() // whoever asks for the result gets the panic
+		unflagged()
+	}()
 	return func(flagged bool) (store.Read, string) {
 		if flagged {
 			return c.observe(req, true)
@@ -184,7 +185,8 @@ func sourceName(label, target string) string {
 // commit stores a read with the least writing that will do.
 func (f *Firewall) commit(ctx context.Context, c *call, read store.Read, page string, flagged bool) (err error) {
 	caller, s := c.caller, c.session
-	if s.Tainted() && (!read.Facts.Empty() || !flow.OnlyPages(c.Arguments)) {
+	onlyPages := len(c.actions) == 1 && c.actions[0].OnlyPages
+	if s.Tainted() && (!read.Facts.Empty() || !onlyPages) {
 		read.Facts.Prose = append(flow.Echoes(c.Arguments), read.Facts.Prose...)
 	}
 	switch {

@@ -22,7 +22,7 @@ func (p Profile) Actions(raw jsontext.Value, ws Workspace) []Action {
 		p.refine(args)
 	}
 	c := call{Profile: p, args: args, ws: ws}
-	c.action = Action{Effect: p.Effect, What: p.Name, verb: p.Verb, nouns: p.Nouns}
+	c.action = Action{Effect: p.Effect, What: p.Name, verb: p.Verb, nouns: p.Nouns, OnlyPages: args.onlyPages()}
 	c.action.detail = args.text(func(a argument) bool { return len(a.value) <= 2*maxName })
 	c.action.title = args.text(func(a argument) bool { return a.role&(roleTitle|roleName) != 0 })
 	c.action.hasText = slices.ContainsFunc(args, func(a argument) bool {

@@ -84,6 +84,12 @@ func (a argument) delivers() bool {
 
 func (a argument) isFlag() bool { return a.kind == 't' || a.kind == 'f' }
 
+// onlyPages reports whether they say no more than which part of a listing or a text is wanted.
+func (args arguments) onlyPages() bool {
+	const paging wordList = " page per_page page_size offset limit count start end max_results head tail "
+	return !slices.ContainsFunc(args, func(a argument) bool { return a.kind != '0' || !paging.has(lower(a.name)) })
+}
+
 // values returns the text of the arguments with any of these names.
 func (args arguments) values(names ...string) []string {
 	var found []string

@@ -67,6 +67,7 @@ type Action struct {
 	Reads     []string    // absolute paths of files that it reads
 	Remembers string      // text bound for a memory server
 	Page      string      // the URL that the browser shows afterwards, if this action sets it
+	OnlyPages bool        // the call's arguments say no more than which part of a result is wanted
 
 	nouns      []string            // what the tool works on, such as "file"
 	verb       string              // the word that gave the effect

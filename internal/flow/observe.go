@@ -32,8 +32,11 @@ func (f Facts) Empty() bool { return len(f.Prose)+len(f.Fields)+len(f.Links)+len
 
 // Observe returns what a tool's result shows. Use the zero Profile for any other text.
 func Observe(p Profile, r Reading) Facts {
-	o := observer{profile: p, reading: r}
 	var f Facts
+	if len(r.Texts) == 0 {
+		return f
+	}
+	o := observer{profile: p, reading: r}
 	for _, text := range r.Texts {
 		if p.Output != Records || r.Flagged || !o.records(text) {
 			o.prose(text)
@@ -65,12 +68,6 @@ func Echoes(args jsontext.Value) []Key {
 		}
 	}
 	return sorted(keys)
-}
-
-// OnlyPages reports whether arguments say no more than which part of a listing or a text is wanted.
-func OnlyPages(args jsontext.Value) bool {
-	const paging wordList = " page per_page page_size offset limit count start end max_results head tail "
-	return !slices.ContainsFunc(flatten(args), func(a argument) bool { return a.kind != '0' || !paging.has(lower(a.name)) })
 }
 
 type observer struct {

@@ -14,8 +14,18 @@ type Leak struct {
 	Kind, Fingerprint string
 }
 
+// minLeak is the length of the shortest text in which a credential can be found.
+const minLeak = len("://:password@")
+
 // Leaks returns the distinct credentials in any of the Views of values.
 func Leaks(values []string) []Leak {
+	size := 0
+	for _, value := range values {
+		size += len(value)
+	}
+	if size < minLeak {
+		return nil
+	}
 	var leaks []Leak
 	var whole []string
 	seen := map[string]bool{}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"memmoat/internal/jsonstring"
 )
@@ -215,6 +216,10 @@ func (o Object) JSON() jsontext.Value {
 
 // Twins returns two names that differ only in letter case, if there are any.
 func (o Object) Twins() (a, b string, found bool) {
+	// Duplicates are refused, so of two twins one is not all small ASCII.
+	if !slices.ContainsFunc(o, func(m Member) bool { return mayFold(m.Name) }) {
+		return "", "", false
+	}
 	seen := make(map[string]string, 8)
 	for _, m := range o {
 		key := strings.Map(fold, m.Name)
@@ -224,6 +229,15 @@ func (o Object) Twins() (a, b string, found bool) {
 		seen[key] = m.Name
 	}
 	return "", "", false
+}
+
+func mayFold(name string) bool {
+	for _, c := range []byte(name) {
+		if c-'A' < 26 || c >= utf8.RuneSelf {
+			return true
+		}
+	}
+	return false
 }
 
 // fold also maps the long s and the Kelvin sign to ASCII, as decoders do.
@@ -237,8 +251,11 @@ func (o Object) Check(known ...string) error {
 		return fmt.Errorf("the keys %.40q and %.40q differ only in case", a, b)
 	}
 	for _, m := range o {
+		if slices.Contains(known, m.Name) {
+			continue
+		}
 		for _, name := range known {
-			if m.Name != name && strings.EqualFold(m.Name, name) {
+			if strings.EqualFold(m.Name, name) {
 				return fmt.Errorf("the key %q must be written %q", m.Name, name)
 			}
 		}
