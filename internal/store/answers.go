@@ -11,7 +11,7 @@ import (
 )
 
 // answers spares the queries that start every call, for as long as nobody has committed
-// anything but reads and audit records. It can tell from the header of the journal's
+// anything that could change them. It can tell from the header of the journal's
 // index, which every commit rewrites: see https://sqlite.org/walformat.html.
 type answers struct {
 	mu     sync.Mutex
@@ -87,13 +87,14 @@ func (a *answers) put(q question, answer any, size int, header indexHeader) {
 	a.kept[q] = answer
 }
 
-// outlast carries the answers past a commit that changed none, if it alone followed the header before.
-func (a *answers) outlast(before indexHeader) {
+// outlast carries the answers past a routine commit of this process's own, if it alone followed the header before.
+func (a *answers) outlast(before indexHeader, stale question) {
 	after := a.now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.header == before && after.commits() == before.commits()+1 {
 		a.header = after
+		delete(a.kept, stale)
 	}
 }
 

@@ -43,10 +43,11 @@ func (d gatheringDisk) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs
 // and page apart, and across the cipher's blocks, so that every block would be read,
 // decrypted, encrypted and written three times.
 //
-// Others may read the frames once SQLite has written the last, so nothing is held past that.
+// Others may read the frames once SQLite has written the last and, if it syncs, synced. Nothing is held past that.
 type journal struct {
 	vfs.File
 	gathering bool
+	syncs     durability
 	gathered  []piece
 	// bytes holds the pieces, and run those that are joined. Both are used again.
 	bytes, run []byte
@@ -72,11 +73,11 @@ func journalOf(conn *sql.Conn) (j *journal) {
 
 // gather lasts for one commit. Whatever a failed one leaves is dropped: the write
 // lock has gone by then, and with it the right to that place in the file.
-func (j *journal) gather(commit func() error) error {
+func (j *journal) gather(d durability, commit func() error) error {
 	if j == nil {
 		return commit()
 	}
-	j.gathering, j.lastHeader, j.latestPage = true, 0, 0
+	j.gathering, j.syncs, j.lastHeader, j.latestPage = true, d, 0, 0
 	err := commit()
 	if err == nil && len(j.gathered) > 0 {
 		err = errors.New("SQLite ended a commit without its last frame")
@@ -96,7 +97,7 @@ func (j *journal) WriteAt(p []byte, offset int64) (int, error) {
 	} else if binary.BigEndian.Uint32(p[4:]) != 0 {
 		j.lastHeader = offset
 	}
-	if j.gathering = j.lastHeader+frameHeader != j.latestPage; j.gathering && len(j.gathered) < maxGathered {
+	if j.gathering = j.syncs == synced || j.lastHeader+frameHeader != j.latestPage; j.gathering && len(j.gathered) < maxGathered {
 		return len(p), nil
 	}
 	return len(p), j.flush()
@@ -137,5 +138,6 @@ func (j *journal) Sync(flags vfs.SyncFlag) error {
 	if err := j.flush(); err != nil {
 		return err
 	}
+	j.gathering = j.gathering && j.lastHeader == 0 // a new journal's header is synced before any frame
 	return j.File.Sync(flags)
 }

@@ -21,8 +21,10 @@ func (x MemoryIndex) PackedBlocks(ctx context.Context) (uint32, error) {
 	return end / index.BlockSize, err
 }
 
+func (t Tenant) logEndQuestion() question { return question{tenant: t.name, table: "memory_log"} }
+
 func (x MemoryIndex) logEnd(ctx context.Context) (uint32, error) {
-	return x.t.peekOnce(ctx, question{table: "memory_log"}, func(tx *tx) (uint32, int, error) {
+	return x.t.peekOnce(ctx, x.t.logEndQuestion(), func(tx *tx) (uint32, int, error) {
 		end, err := x.t.logEnd(tx)
 		return end, 0, err
 	})
@@ -80,6 +82,7 @@ func (e *MemoryEdit) log(entry index.Entry) error {
 		return api.Errorf(api.TooLarge, "this tenant has reached the limit of %d changes to memories: export them to a new store", index.MaxEntries)
 	}
 	position := int64(e.next)
+	e.tx.routine, e.tx.stale = true, e.t.logEndQuestion()
 	err := e.tx.exec("INSERT INTO memory_log (tenant, position, entry) VALUES (?, ?, ?)",
 		e.t.name, position, e.t.encrypt(entry.Append(nil), "log", position))
 	if e.next++; err != nil || e.next%index.BlockSize != 0 {

@@ -29,7 +29,8 @@ type tx struct {
 	journal    *journal   // SQLite's, from the first write on
 	wrote      time.Time  // when it last began a write
 	returned   time.Time  // zero while it is new
-	routine    bool       // the write adds reads or audit records, at least one, and nothing else
+	routine    bool       // the write changes some rows, and no answer but stale
+	stale      question
 }
 
 // peek lends a connection for statements that need no common snapshot.
@@ -74,10 +75,10 @@ func (t Tenant) write(ctx context.Context, d durability, fn func(*tx) error) err
 			return err
 		}
 		defer done()
-		tx.wrote, tx.routine = time.Now(), false
+		tx.wrote, tx.routine, tx.stale = time.Now(), false, question{}
 		before := t.store.answers.now()
 		if err = tx.finish(fn(tx)); err == nil && tx.routine {
-			t.store.answers.outlast(before)
+			t.store.answers.outlast(before, tx.stale)
 		}
 		return err
 	})
@@ -144,7 +145,7 @@ func (tx *tx) close() {
 
 func (tx *tx) finish(err error) error {
 	if err == nil {
-		err = tx.journal.gather(func() error { return tx.exec("COMMIT") })
+		err = tx.journal.gather(tx.durability, func() error { return tx.exec("COMMIT") })
 	}
 	if err != nil {
 		// The database may have rolled back by itself; the first error is the cause.
