@@ -52,6 +52,10 @@ func TestTheRealDialog(t *testing.T) {
 			}
 			cancel()
 			<-stopped
+			// A key that was stopped half-way would repeat, and close the next dialog.
+			if err := exec.Command("xdotool", "keyup", "Escape", "Return").Run(); err != nil {
+				t.Error(err)
+			}
 		})
 	}
 }
