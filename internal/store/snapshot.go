@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -47,25 +46,23 @@ func Alone(ctx context.Context, dir string, work func() error) error {
 		return err
 	}
 	defer lock.Close()
-	// The last process to close a store removes its journal, unless it was killed or chose to leave it.
-	journal := SQLitePath(dir) + "-wal"
-	if _, err := os.Stat(journal); err != nil {
-		return work()
-	}
-	s, err := openFolder(ctx, dir)
-	if err != nil {
-		return work() // nobody can be using it, and work may be the cure
-	}
-	if err := s.Close(); err != nil {
+	path := databasePath(dir)
+	if err := checkUnused(path); err != nil {
 		return err
 	}
-	if _, err := os.Stat(journal); err == nil {
-		return api.Errorf(api.Conflict, "the store is in use: close the agents that memmoat guards, run `memmoat daemon stop`, and try again")
+	// The last process to close a store removes its journal, unless it was killed or chose to leave it.
+	if missing(path + "-wal") {
+		return work()
+	}
+	if s, err := openFolder(ctx, dir); err == nil { // if not, work may be the cure
+		if err := s.Close(); err != nil {
+			return err
+		}
 	}
 	return work()
 }
 
-func rotatedPath(dir string) string { return SQLitePath(dir) + ".next" }
+func rotatedPath(dir string) string { return databasePath(dir) + ".next" }
 
 // RotateKey encrypts the SQLite store in dir anew, under a new key.
 func RotateKey(ctx context.Context, dir string, inKeychain bool) error {
@@ -82,7 +79,7 @@ func RotateKey(ctx context.Context, dir string, inKeychain bool) error {
 			err = keyring.Stage(dir, key, inKeychain)
 		}
 		if err == nil {
-			err = safefile.Rename(rotatedPath(dir), SQLitePath(dir))
+			err = safefile.Rename(rotatedPath(dir), databasePath(dir))
 		}
 		return errors.Join(err, settleRotation(dir))
 	})
@@ -91,7 +88,7 @@ func RotateKey(ctx context.Context, dir string, inKeychain bool) error {
 // settleRotation finishes a rotation whose new file took the old one's place,
 // and undoes any other.
 func settleRotation(dir string) error {
-	if _, err := os.Stat(rotatedPath(dir)); errors.Is(err, fs.ErrNotExist) {
+	if missing(rotatedPath(dir)) {
 		return keyring.Promote(dir)
 	}
 	if err := keyring.Discard(dir); err != nil {

@@ -70,7 +70,7 @@ func openFolder(ctx context.Context, dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openSQLite(ctx, dir, SQLitePath(dir), key)
+	return openSQLite(ctx, dir, databasePath(dir), key)
 }
 
 func createSQLite(ctx context.Context, dir string) (*Store, error) {
@@ -84,7 +84,7 @@ func createSQLite(ctx context.Context, dir string) (*Store, error) {
 	if err := safefile.CreatePrivate(SQLitePath(dir), nil); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	return openSQLite(ctx, dir, SQLitePath(dir), key)
+	return openSQLite(ctx, dir, databasePath(dir), key)
 }
 
 func openSQLite(ctx context.Context, dir, path string, key keyring.Key) (*Store, error) {
@@ -113,7 +113,7 @@ func dialSQLite(path string, key keyring.Key, parameters, pragmas string) (*sql.
 	fileKey := key.Derive("database")
 	uri := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: parameters}
 	return driver.Open(uri.String(), func(conn *sqlite3.Conn) error {
-		if err := conn.BusyTimeout(lockWait); err != nil {
+		if err := errors.Join(checkIndex(conn, path), conn.BusyTimeout(lockWait)); err != nil {
 			return err
 		}
 		// Otherwise a statement is planned anew each time that a limit, or a column of a partial index, is bound.
