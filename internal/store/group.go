@@ -65,7 +65,7 @@ func (g *writeGroup) join(fn func(*tx) error) (batch *writeBatch, leads bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if leads = g.forming == nil; leads {
-		g.forming = &writeBatch{done: make(chan struct{})}
+		g.forming = &writeBatch{done: make(chan struct{}), err: errPanicked}
 	}
 	g.forming.writes = append(g.forming.writes, fn)
 	return g.forming, leads

@@ -9,6 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/vfs"
 
 	"memmoat/internal/keyring"
 	"memmoat/internal/safefile"
@@ -57,5 +61,64 @@ func TestGatheredCommitsAreWholeForOthersAndAfterACrash(t *testing.T) {
 			}
 			check(openSQLiteForTest(t, crashed))
 		}
+	}
+}
+
+// A fullDisk takes half of the write at which its room runs out, and fails from then on.
+type fullDisk struct {
+	vfs.File
+	room int
+}
+
+func (d *fullDisk) WriteAt(p []byte, offset int64) (int, error) {
+	if d.room--; d.room >= 0 {
+		return d.File.WriteAt(p, offset)
+	}
+	n, _ := d.File.WriteAt(p[:len(p)/2], offset)
+	return n, sqlite3.FULL
+}
+
+func TestACommitThatFailsAtAnyWriteLeavesNoTrace(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	here, there := openSQLiteForTest(t, dir).Tenant("t"), openSQLiteForTest(t, dir).Tenant("t")
+	var want []byte
+	for _, d := range []durability{committed, synced} {
+		for _, cache := range []string{"3", "500"} {
+			for room, failed := 0, true; failed; room += 1 + room/8 {
+				var j *journal
+				value := bytes.Repeat(fmt.Appendf(nil, "%5v %3s %3d", d, cache, room), 12_000)
+				err := here.write(ctx, d, func(tx *tx) error {
+					j = tx.journal
+					j.File = &fullDisk{j.File, room}
+					return errors.Join(tx.script("PRAGMA cache_size="+cache), here.setSetting(tx, "name", value))
+				})
+				disk := j.File.(*fullDisk)
+				if j.File, failed = disk.File, disk.room < 0; failed != (err != nil) {
+					t.Fatalf("with room for %d writes, and %d left: %v", room, disk.room, err)
+				} else if !failed {
+					want = value
+				}
+				appendRecords(t, there, 1, time.Now())
+				for _, reader := range []Tenant{here, there} {
+					if got, err := reader.Setting(ctx, "name"); err != nil || !bytes.Equal(got, want) {
+						t.Fatalf("after %.13q, got %.13q (%v), want %.13q", value, got, err, want)
+					}
+				}
+			}
+		}
+	}
+	wantBreach(t, here, 0, "")
+}
+
+// A server outlives a request that panics.
+func TestAPanicInAWriteLeavesTheStoreUnlocked(t *testing.T) {
+	tenant := openSQLiteForTest(t, t.TempDir()).Tenant("t")
+	func() {
+		defer func() { _ = recover() }()
+		_ = tenant.write(t.Context(), committed, func(tx *tx) error { panic(tenant.setSetting(tx, "name", []byte("half done"))) })
+	}()
+	appendRecords(t, tenant, 1, time.Now())
+	if got, err := tenant.Setting(t.Context(), "name"); err != nil || len(got) > 0 {
+		t.Errorf("got %q (%v), want nothing", got, err)
 	}
 }

@@ -43,14 +43,14 @@ func (t Tenant) peek(ctx context.Context, fn func(*tx) error) error {
 		return ctx.Err()
 	}
 	tx, err := t.enter()
+	reusable := true
+	defer func() { s.giveBack(tx, reusable) }()
 	if err == nil {
 		err = fn(tx)
 	}
-	reusable := true
 	if err != nil {
 		reusable, err = s.backend.explain(err)
 	}
-	s.giveBack(tx, reusable)
 	return err
 }
 
@@ -60,7 +60,7 @@ func (t Tenant) read(ctx context.Context, fn func(*tx) error) error {
 		if err := tx.backend.beginRead(tx); err != nil {
 			return err
 		}
-		return tx.finish(fn(tx))
+		return tx.run(fn)
 	})
 }
 
@@ -77,7 +77,7 @@ func (t Tenant) write(ctx context.Context, d durability, fn func(*tx) error) err
 		defer done()
 		tx.wrote, tx.routine, tx.stale = time.Now(), false, question{}
 		before := t.store.answers.now()
-		if err = tx.finish(fn(tx)); err == nil && tx.routine {
+		if err = tx.run(fn); err == nil && tx.routine {
 			t.store.answers.outlast(before, tx.stale)
 		}
 		return err
@@ -141,6 +141,15 @@ func (tx *tx) close() {
 		_ = statement.Close()
 	}
 	_ = tx.conn.Close()
+}
+
+var errPanicked = errors.New("a fault in memmoat ended the transaction")
+
+// run ends the transaction even if fn panics: a server lives on, and would keep the write lock.
+func (tx *tx) run(fn func(*tx) error) (err error) {
+	err = errPanicked
+	defer func() { err = tx.finish(err) }()
+	return fn(tx)
 }
 
 func (tx *tx) finish(err error) error {
