@@ -138,6 +138,9 @@ func (x *Index) reload(ctx context.Context, stale *cache) error {
 	return err
 }
 
+// maxReservedBlocks bounds what is allocated on the word of a position, which may be damaged.
+const maxReservedBlocks = 2048
+
 func (x *Index) load(ctx context.Context) (*cache, error) {
 	packed, err := x.source.PackedBlocks(ctx)
 	if err != nil {
@@ -156,7 +159,7 @@ func (x *Index) load(ctx context.Context) (*cache, error) {
 			entries, err = x.readLog(ctx, packed*BlockSize)
 		}
 	}()
-	size := (packed + 1) * BlockSize
+	size := min(packed+1, maxReservedBlocks) * BlockSize
 	c := &cache{
 		packed: packed, recent: make(map[words.Term][]posting),
 		docs: make([]doc, 0, size), lengths: make([]uint8, 0, size),
