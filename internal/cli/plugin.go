@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,7 +63,7 @@ func (a *app) pluginInstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "install URL", Short: "Install or upgrade a plugin from its manifest, over HTTPS", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, cancel := context.WithTimeout(cmd.Context(), time.Hour)
+			ctx, cancel := context.WithTimeout(cmd.Context(), time.Minute)
 			defer cancel()
 			shelf, err := a.shelf()
 			if err != nil {
@@ -73,18 +74,27 @@ func (a *app) pluginInstallCommand() *cobra.Command {
 				err = a.confirmPlugin(m)
 			}
 			if err == nil {
-				err = shelf.Install(ctx, nil, m)
+				err = installUntilSignal(cmd, shelf, m)
 			}
 			if err != nil {
 				return err
 			}
 			return a.show(m, func(p *printer) {
-				p.line(good, "Installed %s %s. Restart your client to get its tools.", m.Name, m.Version)
+				p.line(good, "Installed %s. Restart your client to get its tools.", strings.TrimSpace(m.Name+" "+m.Version))
 			})
 		},
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	return cmd
+}
+
+// installUntilSignal lets Ctrl-C end the download, so that no part of it is left.
+func installUntilSignal(cmd *cobra.Command, shelf plugin.Shelf, m plugin.Manifest) error {
+	ctx, stop := untilSignal(cmd)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	defer cancel()
+	return shelf.Install(ctx, nil, m)
 }
 
 func (a *app) confirmPlugin(m plugin.Manifest) error {

@@ -40,13 +40,15 @@ type Manifest struct {
 	Download
 	// Platforms, by "linux/amd64" and the like, take the place of Download.
 	Platforms map[string]Download `json:"platforms,omitzero"`
+
+	login *url.Userinfo // for the download. It is neither shown nor kept
 }
 
 // Fetch reads a manifest over HTTPS, and picks its download for this machine.
 // A nil transport is the default one.
 func Fetch(ctx context.Context, transport http.RoundTripper, address string) (m Manifest, err error) {
 	var body bytes.Buffer
-	from, err := get(ctx, transport, address, &body, maxManifest)
+	from, err := get(ctx, transport, address, nil, &body, maxManifest)
 	if err != nil {
 		return m, err
 	}
@@ -64,6 +66,7 @@ func Fetch(ctx context.Context, transport http.RoundTripper, address string) (m 
 	if m.URL == "" || err != nil {
 		return m, fmt.Errorf("the manifest has no url of an executable for %s", platform)
 	}
+	m.login, executable.User = executable.User, nil
 	m.URL = executable.String()
 	if sum, err := hex.DecodeString(m.SHA256); err != nil || len(sum) != 32 {
 		return m, errors.New("the manifest has no sha256 of 64 hex digits, and a plugin is never installed without one")
@@ -90,7 +93,7 @@ func needHTTPS(address *url.URL) error {
 }
 
 // get copies a resource of at most limit bytes to out, and returns where it was in the end.
-func get(ctx context.Context, transport http.RoundTripper, address string, out io.Writer, limit int64) (*url.URL, error) {
+func get(ctx context.Context, transport http.RoundTripper, address string, login *url.Userinfo, out io.Writer, limit int64) (*url.URL, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err == nil {
 		err = needHTTPS(req.URL)
@@ -98,6 +101,7 @@ func get(ctx context.Context, transport http.RoundTripper, address string, out i
 	if err != nil {
 		return nil, err
 	}
+	req.URL.User = cmp.Or(login, req.URL.User)
 	client := http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) >= maxRedirects {
 			return errors.New("too many redirects")
@@ -113,6 +117,9 @@ func get(ctx context.Context, transport http.RoundTripper, address string, out i
 		return nil, fmt.Errorf("%s answered with status %d", req.URL.Redacted(), res.StatusCode)
 	}
 	n, err := io.Copy(out, io.LimitReader(res.Body, limit+1))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("%s broke off after %d bytes: try again", req.URL.Redacted(), n)
+	}
 	if n > limit {
 		err = fmt.Errorf("%s is larger than %d MiB", req.URL.Redacted(), limit>>20)
 	}

@@ -4,6 +4,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -49,22 +50,22 @@ func (m Manifest) executable() string {
 // Install downloads what [Fetch] returned, and keeps it only if its hash is right.
 func (s Shelf) Install(ctx context.Context, transport http.RoundTripper, m Manifest) error {
 	dir, path := filepath.Join(string(s), m.Name), filepath.Join(string(s), m.executable())
+	for _, place := range []string{dir, path} {
+		if info, err := os.Lstat(place); err == nil && info.Mode().Type() == fs.ModeSymlink {
+			_ = os.Remove(place) // it may be why the check fails; if it stays, it is reported
+		}
+	}
 	if err := safefile.MkdirPrivate(dir); err != nil {
 		return err
 	}
+	var failed error
 	err := safefile.StreamPrivate(path, func(file io.Writer) error {
-		hash := sha256.New()
-		if _, err := get(ctx, transport, m.URL, io.MultiWriter(file, hash), maxExecutable); err != nil {
-			return err
-		}
-		if got := hex.EncodeToString(hash.Sum(nil)); got != m.SHA256 {
-			return fmt.Errorf("the download has sha256 %s, and the manifest says %s: nothing was installed", got, m.SHA256)
-		}
-		return nil
+		failed = m.download(ctx, transport, file)
+		return failed
 	})
 	if err != nil {
 		_ = os.Remove(dir) // fails, as it should, if an earlier version is there
-		return err
+		return cmp.Or(failed, err)
 	}
 	earlier := s.read(m.Name)
 	record, err := json.Marshal(m)
@@ -75,6 +76,17 @@ func (s Shelf) Install(ctx context.Context, transport http.RoundTripper, m Manif
 		_ = os.Remove(earlier.Path()) // Windows keeps one that is running; nothing names it any more
 	}
 	return err
+}
+
+func (m Manifest) download(ctx context.Context, transport http.RoundTripper, file io.Writer) error {
+	hash := sha256.New()
+	if _, err := get(ctx, transport, m.URL, m.login, io.MultiWriter(file, hash), maxExecutable); err != nil {
+		return err
+	}
+	if got := hex.EncodeToString(hash.Sum(nil)); got != m.SHA256 {
+		return fmt.Errorf("the download has sha256 %s, and the manifest says %s: nothing was installed", got, m.SHA256)
+	}
+	return nil
 }
 
 // List returns the plugins by name.
@@ -126,11 +138,25 @@ func (p Plugin) Verify(context.Context) error {
 		if err == nil && sum == p.SHA256 {
 			return nil
 		}
+		if err := p.superseded(); err != nil {
+			return err
+		}
 		if problem = "its executable has changed"; err != nil {
 			problem = err.Error()
 		}
 	}
 	return fmt.Errorf("the plugin %s is not as it was installed (%s): install it again, or run `memmoat plugin remove %[1]s`", p.Name, problem)
+}
+
+// superseded tells a process that outlives an upgrade or a removal from one whose plugin was tampered with.
+func (p Plugin) superseded() error {
+	if _, err := os.Lstat(filepath.Dir(p.Path())); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the plugin %s was removed", p.Name)
+	}
+	if now := p.shelf.read(p.Name); now.Problem == "" && now.SHA256 != p.SHA256 {
+		return fmt.Errorf("the plugin %s was upgraded: restart your client to use it", p.Name)
+	}
+	return nil
 }
 
 func (p Plugin) hash() (string, error) {
