@@ -18,7 +18,7 @@ func (s *Server) checkSite(r *http.Request) error {
 	_, socket := r.Context().Value(http.LocalAddrContextKey).(*net.UnixAddr)
 	same := func(name string) bool { return strings.EqualFold(name, host) }
 	known := socket || same("localhost") || net.ParseIP(host) != nil || slices.ContainsFunc(s.Hosts, same) ||
-		s.Certificate != nil && s.Certificate.current().Leaf.VerifyHostname(host) == nil
+		s.Certificate != nil && s.Certificate.current(s.Log).Leaf.VerifyHostname(host) == nil
 	if !known {
 		return api.Errorf(api.Denied, "this server does not answer to the name %.80q: start it with --host NAME", host)
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -43,11 +44,14 @@ func (c *Certificate) load() error {
 	return nil
 }
 
-func (c *Certificate) current() *tls.Certificate {
+// current keeps the old pair while the files do not load, as half-way through a renewal.
+func (c *Certificate) current(log *slog.Logger) *tls.Certificate {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.loaded) > renewEvery {
-		_ = c.load() // half-way through a renewal, the old pair still serves
+		if err := c.load(); err != nil {
+			log.Warn("still serving the old certificate", "expires", c.pair.Leaf.NotAfter, "error", err.Error())
+		}
 	}
 	return c.pair
 }

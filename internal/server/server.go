@@ -95,7 +95,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 			failed <- web.Serve(listener)
 			return
 		}
-		web.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.Certificate.current(), nil }}
+		web.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.Certificate.current(s.Log), nil }}
 		failed <- web.ServeTLS(listener, "", "")
 	}()
 	select {
