@@ -47,7 +47,7 @@ func heldByOthers(conn *sqlite3.Conn, also func() bool) bool {
 func checkUnused(path string) error {
 	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
 	if err != nil {
-		return nil //nolint:nilerr // nobody else could open it either
+		return nil // nobody else could open it either
 	}
 	defer conn.Close()
 	if heldByOthers(conn, func() bool { return true }) {
