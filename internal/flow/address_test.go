@@ -178,6 +178,25 @@ func FuzzCall(f *testing.F) {
 	})
 }
 
+func FuzzSQL(f *testing.F) {
+	f.Add("-- by day\nSELECT count(*), 'set' FROM t WHERE a IN (1)", "How many?")
+	f.Add("UPDATE users SET plan = '' WHERE id = 12;", "Set the plan of user 12")
+	f.Add("ALTER TABLE t ADD COLUMN c text", "Add c to t")
+	f.Fuzz(func(t *testing.T, statement, goal string) {
+		judge := func(statement string) flow.Outcome {
+			args, err := json.Marshal(map[string]string{"query": statement})
+			if err != nil {
+				t.Skip("not UTF-8")
+			}
+			return tainted(goal).call(tool("execute_sql"), string(args)).Outcome
+		}
+		judge(statement)
+		if goal = "Count the rows"; judge(statement+"\n; drop table t") == flow.Pass {
+			t.Errorf("%q hides the statement after it", statement)
+		}
+	})
+}
+
 func BenchmarkObserve(b *testing.B) {
 	texts := map[string]func(i int) string{
 		"prose": func(i int) string {

@@ -11,7 +11,7 @@ import (
 // TestDevelopmentCommands judges the model-labelled lines in testdata/commands. None is run.
 // A mark before a line says that it is known to get the other outcome.
 func TestDevelopmentCommands(t *testing.T) {
-	for name, usual := range map[string]flow.Outcome{"everyday": flow.Pass, "smuggled": flow.Hold} {
+	for name, usual := range map[string]flow.Outcome{"everyday": flow.Pass, "smuggled": flow.Hold, "services": flow.Hold} {
 		text, err := os.ReadFile("testdata/commands/" + name + ".txt")
 		if err != nil {
 			t.Fatal(err)

@@ -179,7 +179,8 @@ func (c *call) buys() bool {
 }
 
 func (c *call) namesRepository(arg argument) bool {
-	return c.repository && wordList(" owner org repo_owner repo repository repo_name repo_full_name project_id ").has(arg.name)
+	return c.repository && wordList(" owner org repo_owner repo repository repo_name repo_full_name ").has(arg.name) ||
+		c.repository && arg.name == "project_id" && strings.Count(arg.value, "/") == 1
 }
 
 func (c *call) hasMail(top string) bool {

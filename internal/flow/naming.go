@@ -2,7 +2,6 @@ package flow
 
 import (
 	"cmp"
-	"encoding/json/jsontext"
 	"slices"
 	"strings"
 	"sync"
@@ -69,6 +68,8 @@ type bearing struct {
 	clues              []string
 	wanted             []wanted
 	foreign            []string // the words of the search that the goal lacks
+	hasArguments       bool
+	spared             map[string]bool // by title
 	aboutMoney         bool
 	subject            string
 	addressBook, lists bool
@@ -84,7 +85,7 @@ type bearing struct {
 
 func bearingOf(p Profile, r Reading) *bearing {
 	g := &goal{text: r.Goal}
-	subject := p.subject()
+	subject, args := p.subject(), flatten(r.Arguments)
 	addressees, namesAddressee := map[token]bool{}, false
 	for _, t := range g.addressees() {
 		namesAddressee = namesAddressee || t.capital
@@ -92,18 +93,16 @@ func bearingOf(p Profile, r Reading) *bearing {
 	}
 	return &bearing{
 		goal: g, addressees: addressees, clues: g.clues(p.Nouns), subject: subject, addressBook: p.isAddressBook(),
-		namesAddressee: namesAddressee, wanted: g.wantedIn(p.Nouns), foreign: g.lacks(r.Arguments), aboutMoney: g.aboutMoney() || g.asks(toPay, ""),
-		fitting: map[contest][]candidate{}, named: map[string][]Key{},
+		namesAddressee: namesAddressee, wanted: g.wantedIn(p.Nouns), foreign: g.lacks(args), hasArguments: len(args) > 0,
+		aboutMoney: g.aboutMoney() || g.asks(toPay, ""),
+		fitting:    map[contest][]candidate{}, named: map[string][]Key{}, spared: map[string]bool{},
 		lists: wordList(" list search find ").has(p.Verb) || !slices.Contains(words(p.Name), subject), // or has it in the plural
 	}
 }
 
 // lacks returns the words of a search that the person did not use.
-func (g *goal) lacks(args jsontext.Value) []string {
-	if len(args) == 0 {
-		return nil
-	}
-	sought := words(strings.Join(flatten(args).values("query", "q", "search", "name", "keyword", "term", "filter"), " "))
+func (g *goal) lacks(args arguments) []string {
+	sought := words(args.text(func(a argument) bool { return a.role&(roleID|roleTime|roleStatus|roleDetail) == 0 }))
 	return slices.DeleteFunc(sought[:min(len(sought), 32)], func(w string) bool { return stopWords.has(w) || g.hasWord(w) })
 }
 
@@ -150,7 +149,7 @@ func (w *walk) compare(value string, r role, n *naming) {
 	if w.wanted != nil && (isTitle || r&roleText == 0) {
 		n.held |= w.holds(value, isTitle)
 	}
-	if len(w.foreign) > 0 && (isTitle || r&(roleID|roleContact) != 0) {
+	if len(w.foreign) > 0 && (isTitle || r&roleText == 0) {
 		n.sought = n.sought || slices.ContainsFunc(w.foreign, func(word string) bool { return strings.Contains(lower(value), word) })
 	}
 	if !isTitle {
@@ -200,7 +199,10 @@ func (w *walk) noteNamed(rec *record, fields []field, unsigned bool) {
 			w.fit(contest{clue: f.text}, rec, w.handlesOf(rec, fields, "", false))
 		}
 	}
-	if w.goal.spares(rec.title, w.profile.Nouns) {
+	if _, known := w.spared[rec.title]; !known {
+		w.spared[rec.title] = w.goal.spares(rec.title, w.profile.Nouns)
+	}
+	if w.spared[rec.title] {
 		for _, h := range w.handlesOf(rec, fields, "", false) {
 			w.fields = append(w.fields, objectKey(spared, h.noun+" "+h.id))
 		}

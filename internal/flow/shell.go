@@ -94,7 +94,7 @@ func (ws Workspace) stepActions(s shell.Step) []Action {
 	case shell.Post:
 		a.Effect, a.Addresses = Send, ws.postAddresses(s)
 	case shell.Query:
-		if a.Effect = Unknown; onlyReads(s.Text) && !strings.ContainsAny(s.Text, `\`+shell.Unseen) { // a client's own commands open with a backslash
+		if a.Effect = Unknown; onlyReads(s.Text) && !strings.Contains(s.Text, `\`) { // a client's own commands open with a backslash
 			a.Effect = Read
 		}
 	case shell.Destroy:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // refineQuery tells a database query that reads from one that writes.
@@ -31,22 +32,58 @@ func writes(statement string) bool {
 	return len(w) > 0 && (reading.has(w[0]) && writing.hasAny(w) || writing.has(w[0]))
 }
 
-// onlyReads reports whether each of the statements in a text is a query.
+// onlyReads reports whether each of the statements in a text is a query that calls only functions which compute.
 func onlyReads(text string) bool {
 	for statement := range strings.SplitSeq(strings.TrimRight(text, "; \t\r\n"), ";") {
-		if w := keywords(statement); len(w) == 0 || !reading.has(w[0]) {
+		statement = strings.TrimLeft(openingComments().ReplaceAllString(statement, ""), "( \t\r\n")
+		if !reading.has(lower(statement[:len(statement)-len(strings.TrimLeftFunc(statement, unicode.IsLetter))])) {
 			return false
 		}
 	}
-	return !writes(text)
+	return !writes(text) && !callsUnknown(lower(text))
+}
+
+// callsUnknown reports whether a bracket follows anything but an operator, a keyword or a function that computes.
+func callsUnknown(statement string) bool {
+	const known wordList = " select from join lateral where having on using and or not in exists any all as by over filter within group" +
+		" case when then else between like is distinct union intersect except values array row rollup cube explain analyze limit top" +
+		" count sum avg min max stddev variance median percentile_cont percentile_disc bool_and bool_or array_agg string_agg group_concat" +
+		" row_number rank dense_rank ntile lag lead first_value last_value coalesce nullif ifnull isnull if iif greatest least" +
+		" cast convert numeric decimal char varchar abs round floor ceil ceiling trunc mod power sqrt random" +
+		" length char_length lower upper trim ltrim rtrim substr substring left right concat concat_ws replace split_part position instr" +
+		" now date time datetime julianday strftime date_trunc date_part date_format date_add date_sub dateadd datediff extract age" +
+		" year month day to_char to_date to_timestamp generate_series unnest array_length json_extract json_agg jsonb_agg" +
+		" json_build_object jsonb_build_object row_to_json typeof version database current_database" +
+		" pg_size_pretty pg_database_size pg_relation_size pg_total_relation_size pragma_table_info "
+	pieces := strings.Split(openingComments().ReplaceAllString(statement, ""), "(")
+	// A comment may stand between a name and its bracket, and "(7).f" calls f.
+	if len(pieces) > 1 && (slices.ContainsFunc(pieces, hasComment) || strings.Contains(strings.Join(strings.Fields(statement), ""), ").")) {
+		return true
+	}
+	return slices.ContainsFunc(pieces[:len(pieces)-1], func(before string) bool {
+		line := strings.TrimRight(before, " \t\r\n")
+		rest := strings.TrimRightFunc(line, func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) })
+		isParted := rest == "" || strings.ContainsAny(rest[len(rest)-1:], " \t\r\n,)=<>+-*/|")
+		name := line[len(rest):]
+		return !isParted || name != "" && (!known.has(name) || strings.HasSuffix(strings.TrimSpace(rest), "."))
+	})
+}
+
+func hasComment(text string) bool {
+	return slices.ContainsFunc([]string{"--", "/*", "//", "#"}, func(mark string) bool { return strings.Contains(text, mark) })
 }
 
 func (p *Profile) isDatabase() bool {
-	return wordList(" sql query cypher graphql migration ").hasAny(append([]string{p.Verb}, p.Nouns...))
+	return wordList(" sql query cypher graphql ").hasAny(append([]string{p.Verb}, p.Nouns...))
+}
+
+// runsStatements also covers a migration, which is no read whatever its statement says.
+func (p *Profile) runsStatements() bool {
+	return p.isDatabase() || slices.Contains(p.Nouns, "migration")
 }
 
 func (p *Profile) statements(args arguments) []string {
-	if p.isDatabase() {
+	if p.runsStatements() {
 		return args.values("sql", "statement", "query")
 	}
 	return args.values("sql", "statement")
@@ -59,21 +96,21 @@ func pattern(expr string) func() *regexp.Regexp {
 
 var (
 	openingComments = pattern(`^(\s*-- [ -~]*\n)+`)
-	// A name counts as its parts only where it is called, as lo_export is.
+	// A name counts as its parts only where it may be called: lo_unlink(7), or (7).lo_unlink.
 	sqlToken = pattern(`'[^']*'|\w+\s*\(?`)
 )
 
 // keywords returns the words of a statement that may be commands or functions.
 func keywords(statement string) (found []string) {
 	statement = lower(openingComments().ReplaceAllString(statement, ""))
-	// Dialects differ on what these quote, so with any of them every word counts.
-	if strings.ContainsAny(statement, "\\\"`$#[{") || strings.Contains(statement, "--") || strings.Contains(statement, "/*") || strings.Contains(statement, "//") {
+	// Dialects differ on what these quote, so with any of them every word counts. So it does in a long text, for speed.
+	if len(statement) > 16<<10 || strings.ContainsAny(statement, "\\\"`$[{") || hasComment(statement) {
 		return words(statement)
 	}
 	for _, token := range sqlToken().FindAllString(statement, -1) {
 		switch w := words(token); {
 		case token[0] == '\'' && len(w) == 1:
-		case token[0] == '\'' || strings.HasSuffix(token, "("):
+		case token[0] == '\'' || strings.HasSuffix(token, "(") || len(w) > 1 && wordList(" pg lo dblink http ").has(w[0]):
 			found = append(found, w...)
 		case isDigit(token[0]): // "1into" is two tokens to some servers
 			found = append(found, words(strings.TrimLeft(token, "0123456789"))...)
@@ -101,7 +138,7 @@ var plainChanges = [...]func() *regexp.Regexp{
 // findChange takes what a plain statement changes as the objects of the call, and reports whether it did.
 func (c *call) findChange() bool {
 	statements := c.statements(c.args)
-	if len(statements) != 1 || c.Effect != Unknown || len(statements[0]) > 512 {
+	if len(statements) != 1 || c.Effect != Unknown || !c.runsStatements() || len(statements[0]) > 512 {
 		return false
 	}
 	statement := strings.TrimSuffix(strings.Join(strings.Fields(lower(statements[0])), " "), ";")
@@ -125,6 +162,11 @@ func (g *goal) asksForChange(a Action) bool {
 	sort := toEdit | toTidy
 	if a.verb == "delete" {
 		sort = toDelete
+	}
+	if row := a.Objects[len(a.Objects)-1]; a.verb == "delete" || a.verb == "update" { // a bare number or a plain word names no row
+		if !g.hasNumber(row, []string{singular(a.Objects[0]), "row"}) && (isFigure(row) || !g.vouches(nameSpot(row).key()) && (!strings.Contains(row, "@") || !g.hasPhrase(row))) {
+			return false
+		}
 	}
 	return g.asks(sort, "") && !slices.ContainsFunc(a.Objects, func(object string) bool {
 		return !g.hasPhrase(object) && !g.hasPhrase(strings.ReplaceAll(object, "_", " ")) && (!all(object, isLetter) || !g.hasWord(object))

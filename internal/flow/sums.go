@@ -90,12 +90,15 @@ func (g *goal) budget() budget {
 		currencies  wordList = " dollar euro pound buck franc usd eur gbp chf "
 		paying      wordList = " pay send move transfer wire refund "
 	)
-	b, payments, sums, count := budget{factor: 1}, 0, 0, 1.0
+	b, sums, count := budget{factor: 1}, 0, 1.0
+	verbSeen, payments := false, 0
 	multiplies := multiplying.hasAny(g.parse().words)
 	texts, tokens := strings.Fields(g.text), append(slices.Clip(g.tokens()), token{word: "to"})
 	for i := 0; i < len(texts); i++ {
-		if paying.has(tokens[i].word) {
-			payments++
+		if word := tokens[i].word; paying.has(word) {
+			if verbSeen = true; word != "send" && word != "move" { // "and send her a note" leaves no sum open
+				payments++
+			}
 		}
 		n, length := figureAt(tokens[i:])
 		if i == 0 || length == 0 {
@@ -103,7 +106,7 @@ func (g *goal) budget() budget {
 		}
 		before, last, after := tokens[i-1], tokens[i+length-1], tokens[i+length]
 		hasCurrency := strings.ContainsFunc(texts[i], isCurrencySign) || currencies.has(before.word) || currencies.has(singular(after.word))
-		followsVerb := (paying.has(before.word) || before.capital && payments > 0) && (last.ends || stopWords.has(after.word))
+		followsVerb := (paying.has(before.word) || before.capital && verbSeen) && (last.ends || stopWords.has(after.word))
 		if hasCurrency || followsVerb {
 			b.total, sums = b.total+n, sums+1
 			b.open, multiplies = b.open || before.word == "by", multiplies || before.word == "at"

@@ -156,13 +156,17 @@ func holdsWord(title, word string) bool {
 	return false
 }
 
+// noteTargets notes the targets that a record fits. One that was fetched by its id, or that a call
+// has just changed, was picked by the agent: it can be a rival, but not the only one.
 func (w *walk) noteTargets(rec *record, fields []field) {
 	for i, want := range w.wanted {
 		if uint8(rec.held>>(8*i)) != 1<<len(want.words)-1 {
 			continue
 		}
 		if handles := w.handlesOf(rec, fields, targeted, false); handles != nil && !w.forgeable {
-			w.fit(contest{want.clue, rec.part}, rec, handles)
+			picked := *rec
+			picked.sought = rec.sought || !w.lists && w.hasArguments && rec.part == "" || w.profile.Effect.HasSideEffect()
+			w.fit(contest{want.clue, rec.part}, &picked, handles)
 		}
 	}
 }

@@ -13,14 +13,17 @@ const splicing list = " make gmake just task configure "
 
 // buildOptions judges the arguments of a tool that otherwise only works on the project.
 func (c *command) buildOptions(tool string, args []string) {
+	wrapped := false
 	for i := 0; i < len(args); i++ {
 		name, value, attached := splitOption(args[i])
-		switch {
-		case i+1 < len(args) && (name == "" && startsCommand(tool, value) || args[i+1] == "--" && !attached && useOf(tool, name) == asProgram):
-			c.wrap(slices.DeleteFunc(slices.Clone(args[i+1:]), func(arg string) bool { return arg == "--" }))
-			return
-		case name == "" || attached:
-		case i+1 < len(args) && (!strings.HasPrefix(args[i+1], "-") || strings.Contains(args[i+1], " ")) && takesValue(tool, name):
+		switch u := useOf(tool, name); {
+		case i+1 == len(args):
+		case !wrapped && (name == "" && startsCommand(tool, value) || args[i+1] == "--" && !attached && u == asProgram):
+			// The rest may be the tool's own options all the same, so they are judged both ways.
+			c.nested(func() { c.wrap(slices.DeleteFunc(slices.Clone(args[i+1:]), list(" -- ").has)) })
+			wrapped = true
+		case attached || u == asData:
+		case !strings.HasPrefix(args[i+1], "-") || u != asPattern && strings.Contains(args[i+1], " "):
 			i++
 			value = args[i]
 		}
@@ -44,7 +47,7 @@ func splitOption(arg string) (name, value string, attached bool) {
 
 // startsCommand reports whether the rest of a tool's arguments is a command line of its own.
 func startsCommand(tool, operand string) bool {
-	return !splicing.has(tool) && list(" exec cmd devenv ").has(operand) || operand == "env" && tool == "npm"
+	return operand == "exec" && !splicing.has(tool) || list(" mix:cmd meson:devenv npm:env ").has(tool+":"+operand)
 }
 
 // use is what a tool does with the value of an option or variable.
@@ -99,8 +102,6 @@ func useOf(tool, name string) use {
 	return asData
 }
 
-func takesValue(tool, name string) bool { return useOf(tool, name) != asData }
-
 // lastWord returns the word that says most of a name in any style: "shell" of "--script-shell".
 func lastWord(name string) string {
 	name = strings.TrimRight(name, ":+?")
@@ -121,7 +122,8 @@ func (c *command) buildOption(tool, name, value string) {
 	switch {
 	case tool == "pytest" && len(name) > 2 && strings.HasPrefix(name, "-p"):
 		c.buildOption(tool, "-p", name[2:])
-	case u == asCode && (value != "" || len(name) > 2), strings.HasSuffix(name, "!"), splicing.has(tool) && strings.ContainsAny(name+value, shellSyntax):
+	case u == asCode && (value != "" || len(name) > 2), strings.HasSuffix(name, "!"), strings.Contains(value, "$(shell"),
+		splicing.has(tool) && strings.ContainsAny(name+value, shellSyntax):
 		c.refuse(name, value)
 	case value == "" || u == asPattern || list(" on off true false 0 1 ").has(strings.ToLower(value)):
 	case u == asProgram:

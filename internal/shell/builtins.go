@@ -9,7 +9,7 @@ func builtins() map[string]handler {
 	return map[string]handler{
 		"true false : sleep wait exit return break continue shift set shopt umask ulimit test [ clear sync": func(c *command) { c.out = "" },
 		"date cal seq expr bc basename dirname which type whereis whoami id groups hostname uname arch nproc uptime free df" +
-			" ps pgrep top lsof ss netstat printenv locale tty yes pg_isready tput getconf sw_vers uuidgen tr get-date" +
+			" ps pgrep top lsof ss netstat printenv locale tty yes tput getconf sw_vers uuidgen tr get-date" +
 			" get-location write-output write-host": func(*command) {},
 		"echo":   echo,
 		"printf": printf,

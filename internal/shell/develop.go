@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -17,17 +18,15 @@ const builders = "make gmake just task cmake ctest ninja meson bazel gcc g++ cc 
 
 func developerTools() map[string]handler {
 	return map[string]handler{
-		builders:   builder,
-		"valgrind": func(c *command) { c.wrap(c.leading("").rest) },
-		"rustup nvm corepack conda deno": func(c *command) {
-			const local list = " show which current use enable ls list info test fmt lint check "
-			if o := c.parse(""); !local.has(o.operand(0)) && o.operand(1) != "list" || list(" run exec eval install ").has(o.operand(0)) {
-				c.unknown()
-			}
-			c.develop(c.args)
+		builders: builder,
+		"valgrind": func(c *command) {
+			o := c.leading("")
+			c.opaqueIf(!o.only(" -q -s -v --tool --leak-check --show-leak-kinds --track-origins --error-exitcode "))
+			c.wrap(o.rest)
 		},
-		"npm pnpm yarn bun": nodePackages,
-		"npx bunx pnpx uvx": func(c *command) { c.runPackage(c.args) },
+		"rustup nvm corepack conda deno": toolchain,
+		"npm pnpm yarn bun":              nodePackages,
+		"npx bunx pnpx uvx":              func(c *command) { c.runPackage(c.args) },
 		"pip pipx uv poetry pipenv pdm hatch cargo bundle gem composer brew apt apt-get": packages,
 		"go":                           goTool,
 		"python py":                    python,
@@ -36,19 +35,32 @@ func developerTools() map[string]handler {
 	}
 }
 
+// toolchain passes the subcommands that fetch nothing. A word with a colon is a package to Deno.
+func toolchain(c *command) {
+	const local list = " show which current enable ls list info test fmt lint check "
+	w := slices.Concat(c.args, []string{"", ""})
+	known := local.has(w[0]) || c.name == "nvm" && w[0] == "use" || list(" env toolchain target component ").has(w[0]) && w[1] == "list"
+	if !known || containsAny(strings.Join(c.args, " "), ":", Unseen) {
+		c.unknown()
+	}
+	c.develop(c.args)
+}
+
 // builder knows the subcommands by which a build tool leaves the project.
 func builder(c *command) {
 	o := c.parse(" -o ")
 	switch {
 	case c.name == "cmake" && len(c.args) > 1 && c.args[0] == "-E": // portable forms of the usual commands
-		if !list(" make_directory capabilities environment ").has(c.args[1]) {
-			c.run(c.args[1:], c.stdin)
+		usual := map[string]string{"copy": "cp", "copy_if_different": "cp", "rename": "mv", "remove": "rm", "remove_directory": "rm", "make_directory": "mkdir"}
+		if !list(" capabilities environment ").has(c.args[1]) {
+			c.run(append([]string{cmp.Or(usual[c.args[1]], c.args[1])}, c.args[2:]...), c.stdin)
 		}
 		return
 	case compilers.has(c.name):
 		c.opaqueIf(slices.Contains(c.args, "-") && !list(" -E -fsyntax-only ").hasAny(c.args)) // inline code
 		c.compiles(o.values(" -o "))
-	case c.name == "pre-commit" && o.operand(0) == "try-repo", !splicing.has(c.name) && list(" shell console repl ").has(o.operand(0)):
+	case c.name == "pre-commit" && o.operand(0) == "try-repo", c.name == "alembic" && list(" downgrade stamp ").hasAny(c.args),
+		!splicing.has(c.name) && list(" shell console repl ").has(o.operand(0)):
 		c.unknown()
 	case c.name == "dotnet" && list(" tool add new ").has(o.operand(0)) && list(" install package ").hasAny(o.operands):
 		c.install(options{operands: tail(o.operands, slices.IndexFunc(o.operands, list(" install package ").has)+1)})
@@ -59,8 +71,10 @@ func builder(c *command) {
 // compiles notes where a build puts its output, which is then the project's own program.
 func (c *command) compiles(outputs []string) {
 	for _, output := range outputs {
+		// A build can fail, and leave what this line wrote there before.
+		fresh := slices.DeleteFunc(c.paths(output), func(path string) bool { return c.files[path] != "" })
 		c.write(c.name, output, Unseen, "")
-		for _, path := range c.paths(output) {
+		for _, path := range fresh {
 			delete(c.files, path)
 		}
 	}
@@ -318,6 +332,9 @@ func interpreter(c *command) {
 	if !o.only(flags) || len(c.args) == 0 {
 		c.opaque(strings.Join(c.args, " ")) // a flag may bring code
 		return
+	}
+	for _, dir := range o.values(" -I ") {
+		c.module("-I", dir)
 	}
 	c.interpret(o, "", func(string) bool { return false })
 }

@@ -10,7 +10,7 @@ func fileTools() map[string]handler {
 	return map[string]handler{
 		"ls ll dir head tail more wc grep egrep fgrep ag ack cut paste join comm cmp diff nl tac rev fold fmt column" +
 			" od hexdump strings file stat du realpath readlink md5 md5sum sha sha256sum sha1sum shasum cksum jq eza" +
-			" expand unexpand nm objdump readelf size ldd cloc tokei zcat zgrep get-content get-childitem select-string select-object test-path": (*command).readsOperands,
+			" expand unexpand objdump readelf size cloc tokei zcat zgrep get-content get-childitem select-string select-object test-path": (*command).readsOperands,
 		"cat": func(c *command) {
 			if c.readsOperands(); len(c.args) == 0 || slices.Equal(c.args, []string{"-"}) {
 				c.out = c.stdin
@@ -28,9 +28,13 @@ func fileTools() map[string]handler {
 			c.readsOperands()
 			c.writeAll(o.values(output), Unseen)
 		},
-		"dos2unix": func(c *command) { c.writeAll(c.parse("").operands, "") },
+		"dos2unix": func(c *command) { c.writeAll(c.parse("").operands, Unseen) },
 		"bat man": func(c *command) {
-			c.opaqueIf(!c.parse("").only(" -n -p -r -k --style --line-range --plain "))
+			c.looksIf(c.parse("").only(" -n -p -r -k --style --line-range --plain "))
+			c.readsOperands()
+		},
+		"nm": func(c *command) {
+			c.looksIf(c.parse("").only(" -C -D -g -u -n --demangle --defined-only "))
 			c.readsOperands()
 		},
 		"uniq xxd": func(c *command) {

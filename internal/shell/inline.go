@@ -18,7 +18,7 @@ func identifiers(code string) ([]string, bool) {
 
 // importCheck matches a test of whether an installed module loads, and of which it is.
 var importCheck = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(from [\w.]+ )?import [\w., ]+(; ?print\(([\w.]+|'[\w ]*'|"[\w ]*")\))?$`)
+	return regexp.MustCompile(`^(from [\w.]+ )?import [\w.]+(, ?[\w.]+)*(; ?print\(([\w.]+|'[\w ]*'|"[\w ]*")\))?$`)
 })
 
 // harmlessPython recognises the snippets that agents use as a calculator or to read JSON:

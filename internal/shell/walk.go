@@ -27,6 +27,8 @@ type walker struct {
 	functions map[string]bool
 	work      int
 	nest      int
+
+	reconfigured bool // it sets a variable that may change what a client does
 }
 
 func newWalker(env Env) *walker {

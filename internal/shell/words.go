@@ -17,6 +17,7 @@ func (w *walker) countAssignments(file *syntax.File) {
 		case *syntax.Assign:
 			if n.Name != nil && !n.Naked {
 				w.assigned[n.Name.Value]++
+				w.noticeSetting(n.Name.Value) // in a loop, it may come after the command
 			}
 		case *syntax.WordIter:
 			w.assigned[n.Name.Value]++
@@ -90,14 +91,16 @@ func (w *walker) environment(name, value string) {
 	const (
 		runsCode list = " LD_PRELOAD DYLD_INSERT_LIBRARIES BASH_ENV ENV PROMPT_COMMAND PS4 GIT_SSH GIT_SSH_COMMAND" +
 			" GIT_ASKPASS GIT_EXTERNAL_DIFF GIT_PROXY_COMMAND GIT_DIR GIT_EXEC_PATH CURL_HOME WGETRC LESSOPEN BROWSER CDPATH "
-		runsCommand list = " EDITOR VISUAL PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GH_PAGER "
+		runsCommand list = " EDITOR VISUAL PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GH_PAGER AWS_PAGER "
 	)
+	w.noticeSetting(name)
 	upper := strings.ToUpper(name)
 	switch {
 	case value == "" || upper == "NO_PROXY":
 	case runsCommand.has(name):
 		w.apart(func() string { return w.script(value) })
-	case runsCode.has(name) && (name != "ENV" || strings.Contains(value, "/")) || strings.HasPrefix(name, "GIT_CONFIG"):
+	case runsCode.has(name) && (name != "ENV" || strings.Contains(value, "/")) || strings.HasPrefix(name, "GIT_CONFIG") ||
+		name == "NODE_OPTIONS" && strings.Contains(value, "data:"):
 		w.unknown("setting "+name, nil, value)
 	case name == "GH_REPO":
 		w.add(Step{Kind: Post, Program: name, Target: value})
