@@ -17,15 +17,13 @@ import (
 	"memmoat/internal/store"
 )
 
-const passphraseVariable = "MEMMOAT_PASSPHRASE"
-
 // passphrase comes from the environment, or is typed once for each prompt.
 func (a *app) passphrase(prompts ...string) (passphrase string, err error) {
-	if passphrase = os.Getenv(passphraseVariable); passphrase != "" {
+	if passphrase = os.Getenv(config.PassphraseVariable); passphrase != "" {
 		return passphrase, nil
 	}
 	if !isTerminal(a.stdin) {
-		return "", errors.New("there is no terminal to ask for a passphrase on: set " + passphraseVariable)
+		return "", errors.New("there is no terminal to ask for a passphrase on: set " + config.PassphraseVariable)
 	}
 	for i, prompt := range prompts {
 		typed, err := a.askUnseen(prompt)
@@ -45,7 +43,7 @@ func (a *app) backupCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write the whole store to one encrypted file",
 		Long: `Write the store, with its labels, lineage and audit trail, the config and the vault
-to FILE, under a passphrase that is asked for or taken from ` + passphraseVariable + `.
+to FILE, under a passphrase that is asked for or taken from ` + config.PassphraseVariable + `.
 Agents can go on working meanwhile.`,
 		Args:    cobra.ExactArgs(1),
 		Example: `  memmoat backup memmoat.backup`,

@@ -32,10 +32,13 @@ type Webhook struct {
 	Plaintext bool   `toml:"plaintext"`
 }
 
-// SecretVariables names the environment variables that hold a team's
+// PassphraseVariable holds a backup's passphrase.
+const PassphraseVariable = "MEMMOAT_PASSPHRASE"
+
+// SecretVariables names the environment variables that hold memmoat's
 // credentials, which no program that memmoat starts should inherit.
 func SecretVariables() []string {
-	return []string{"MEMMOAT_TOKEN", "MEMMOAT_APPROVER_TOKEN", "MEMMOAT_DATABASE"}
+	return []string{"MEMMOAT_TOKEN", "MEMMOAT_APPROVER_TOKEN", "MEMMOAT_DATABASE", PassphraseVariable}
 }
 
 func (t *Team) readEnvironment() error {

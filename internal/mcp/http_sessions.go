@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"sync"
@@ -11,7 +12,7 @@ import (
 )
 
 // Each session runs its own copy of every server, as a stdio server expects.
-// Past the limit, the session that has been idle longest makes room.
+// Past the limit, whoever has the most makes room, with the one that has been idle longest.
 const (
 	maxSessions            = 4096
 	maxSessionsWithServers = 16
@@ -92,9 +93,13 @@ func (ss *sessions) leave(s *session) {
 }
 
 func (ss *sessions) evict() bool {
+	held := map[owner]int{}
+	for key := range ss.open {
+		held[key.owner]++
+	}
 	var oldest *session
 	for _, s := range ss.open {
-		if s.busy == 0 && (oldest == nil || s.left.Before(oldest.left)) {
+		if s.busy == 0 && (oldest == nil || cmp.Or(held[oldest.owner]-held[s.owner], s.left.Compare(oldest.left)) < 0) {
 			oldest = s
 		}
 	}
