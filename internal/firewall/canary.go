@@ -53,9 +53,7 @@ func (f *Firewall) shownCanaries(ctx context.Context, caller api.Caller, s *stor
 	if size < canaryLength {
 		return nil, nil
 	}
-	shown, err := f.tenant(caller).ShownCanaries(ctx, s.ID)
-	slices.Sort(shown)
-	return slices.Compact(shown), err
+	return f.tenant(caller).ShownCanaries(ctx, s.ID)
 }
 
 func (f *Firewall) checkCanaries(ctx context.Context, c *call) ([]objection, error) {

@@ -13,7 +13,7 @@ func (c *call) findRepository() {
 	}
 	owner := strings.Join(slices.Compact(c.args.values("owner", "org", "repo_owner")), " and ")
 	owner = owner[:min(len(owner), 2*maxName)]
-	projects := slices.DeleteFunc(c.args.values("project_id"), func(id string) bool { return strings.Count(id, "/") != 1 })
+	projects := slices.DeleteFunc(c.args.values("project_id"), func(id string) bool { return !isRepositoryPath(id) })
 	for _, repo := range append(projects, c.args.values("repo", "repository", "repo_name", "repo_full_name")...) {
 		c.repository = true
 		if c.Effect.HasSideEffect() && c.Effect != Develop {
@@ -179,9 +179,12 @@ func (c *call) buys() bool {
 }
 
 func (c *call) namesRepository(arg argument) bool {
-	return c.repository && wordList(" owner org repo_owner repo repository repo_name repo_full_name ").has(arg.name) ||
-		c.repository && arg.name == "project_id" && strings.Count(arg.value, "/") == 1
+	return c.repository && (wordList(" owner org repo_owner repo repository repo_name repo_full_name ").has(arg.name) ||
+		arg.name == "project_id" && isRepositoryPath(arg.value))
 }
+
+// isRepositoryPath tells owner/name from the other ids that projects have.
+func isRepositoryPath(projectID string) bool { return strings.Count(projectID, "/") == 1 }
 
 func (c *call) hasMail(top string) bool {
 	return slices.ContainsFunc(c.args[:min(len(c.args), 256)], func(a argument) bool { return a.top == top && isMail(a.value) })

@@ -20,17 +20,18 @@ func (t Tenant) MarkCanary(ctx context.Context, session SessionID, tripped bool)
 }
 
 // ShownCanaries returns the latest sessions whose canaries were shown, and always own if its was.
+// They come in order, once each, in a slice that callers share and must not change.
 func (t Tenant) ShownCanaries(ctx context.Context, own SessionID) ([]SessionID, error) {
-	shown, err := t.peekOnce(ctx, question{table: "canaries", number: int64(own)}, func(tx *tx) ([]SessionID, int, error) {
+	return t.peekOnce(ctx, question{table: "canaries", number: int64(own)}, func(tx *tx) ([]SessionID, int, error) {
 		q := tx.query(`SELECT session FROM (SELECT session FROM canaries WHERE tenant = ? ORDER BY session DESC LIMIT ?) AS latest
 			UNION ALL SELECT session FROM canaries WHERE tenant = ? AND session = ?`, t.name, watchedCanaries, t.name, int64(own))
 		shown, err := q.collect(func(row *sql.Rows) (id SessionID, err error) {
 			err = row.Scan(&id)
 			return id, err
 		})
-		return shown, 0, err
+		slices.Sort(shown)
+		return slices.Compact(shown), 0, err
 	})
-	return slices.Clone(shown), err
 }
 
 // Canaries counts the canaries of the sessions from first to last.
